@@ -1,0 +1,1 @@
+"""Each function here returns a matplotlib Figure, and leaves pyplot alone."""
