@@ -98,10 +98,10 @@ def _align_friction(model: mjx.Model, data: mjx.Data) -> mjx.Data:
     MuJoCo always does. MJX uses the world's axes once a capsule is within 30° of upright, as
     Ant's shins often are, and a turned pyramid gives a sliding foot a different force.
     """
-    contact = data._impl.contact
     # A body that moves in a vertical plane gets the same pyramid either way.
     if not _floats(model):
         return data
+    contact = data._impl.contact
     normal, axis = contact.frame[:, 0], data.geom_xmat[contact.geom[:, 1], :, 2]
     along = axis - normal * jnp.sum(normal * axis, axis=1, keepdims=True)
     length = jnp.linalg.norm(along, axis=1, keepdims=True)

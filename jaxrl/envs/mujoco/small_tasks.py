@@ -39,6 +39,7 @@ class InvertedDoublePendulum(Task):
     frame_skip = 5
     defaults = DoublePendulumParams()
     normal_start_velocity = True
+    scene_size = 2.6
 
     def observation(self, data: mjx.Data) -> jax.Array:
         cart, angles = data.qpos[:1], data.qpos[1:]
@@ -68,6 +69,7 @@ class Reacher(Task):
     xml = "reacher.xml"
     frame_skip = 2
     defaults = ReacherParams()
+    scene_size = 0.6
     # Rows of `xpos`.
     FINGERTIP, TARGET = 3, 4
 

@@ -38,10 +38,14 @@ class Task(MujocoEnv):
     normal_start_velocity: ClassVar[bool] = False
     # How many leading entries of `qpos` say where on the floor the body is.
     floor_coordinates: ClassVar[int] = 0
+    # For a model without a camera: the size in metres of the scene around the origin to show.
+    scene_size: ClassVar[float | None] = None
 
     def __init__(self) -> None:
         mj_model = _load(self.xml)
         self.model = mjx.put_model(mj_model, impl="jax")
+        if self.scene_size:
+            mj_model.stat.center, mj_model.stat.extent = (0, 0, 0), self.scene_size
         # Zero for every force, which is what Gymnasium observes at the start of an episode.
         self.blank = mjx.make_data(mj_model, impl="jax")
         size = jax.eval_shape(self.observation, self.blank).size
