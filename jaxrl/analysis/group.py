@@ -34,8 +34,7 @@ class Group:
     @property
     def task(self) -> str:
         """The environment with its swept parameters. Only returns of one task are comparable."""
-        physics = {k.removeprefix("env."): v for k, v in self.settings.items() if is_physics(k)}
-        return with_settings(self.env, physics)
+        return task_name(self.env, self.settings)
 
     @property
     def last_step(self) -> int:
@@ -58,6 +57,9 @@ class Group:
             return self.returns[:, after]
         share = (step - self.steps[after - 1]) / (self.steps[after] - self.steps[after - 1])
         return (1 - share) * self.returns[:, after - 1] + share * self.returns[:, after]
+
+    def measured(self, name: str) -> bool:
+        return bool(np.isfinite(self.rows.get(name, [])).any())
 
     def column(self, name: str) -> np.ndarray:
         """Any numeric column, shaped like `returns`."""
@@ -89,6 +91,10 @@ def standing(final: np.ndarray) -> tuple[float, float]:
     return diverged / (diverged + int(survivors)), -float(center)
 
 
+def ranked(groups: list[Group]) -> list[Group]:
+    return sorted(groups, key=lambda group: standing(group.final))
+
+
 def align(
     rows: Mapping[str, np.ndarray], values: np.ndarray, seeds: np.ndarray, steps: np.ndarray
 ) -> np.ndarray:
@@ -115,6 +121,11 @@ def by_task(groups: list[Group]) -> dict[str, list[Group]]:
 def is_physics(setting: str) -> bool:
     """Whether a setting changes the environment, and not the agent."""
     return setting.startswith("env.")
+
+
+def task_name(env: str, settings: Mapping[str, Any]) -> str:
+    physics = {k.removeprefix("env."): v for k, v in sorted(settings.items()) if is_physics(k)}
+    return with_settings(env, physics)
 
 
 def setting_text(value: Any, digits: int = 12) -> str:

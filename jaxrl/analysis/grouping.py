@@ -27,8 +27,8 @@ def from_sweep(curves: pd.DataFrame, manifest: Manifest) -> list[Group]:
     nothing = {"seed": np.zeros(0, int), "step": np.zeros(0, int), "return": np.zeros(0)}
     groups = []
     for index, config in enumerate(manifest.configs):
-        settings = _settings(manifest.swept, [config.swept.get(k) for k in manifest.swept])
-        _, rows = found.pop(_key(config.agent, config.env, settings), (None, nothing))
+        settings = plain(manifest.swept, [config.swept.get(k) for k in manifest.swept])
+        _, rows = found.pop(key_of(config.agent, config.env, settings), (None, nothing))
         group = _group(config.agent, config.env, settings, rows, planned[index])
         starts = (physics(config), manifest.eval_episodes)
         groups.append(dataclasses.replace(group, config=config, starts=starts))
@@ -42,6 +42,23 @@ def from_table(curves: pd.DataFrame, swept: Sequence[str], starts: Hashable = No
     found = _split(curves, swept).items()
     groups = [_group(*key[:2], settings, rows, {}) for key, (settings, rows) in found]
     return labelled([dataclasses.replace(group, starts=starts) for group in groups])
+
+
+def joined(pieces: Sequence[Group]) -> Group:
+    """One group from several that hold different seeds of the same thing."""
+    first = pieces[0]
+    if len(pieces) == 1:
+        return first
+    table = pd.concat(pd.DataFrame(piece.rows) for piece in pieces).sort_values(["seed", "step"])
+    planned = {
+        seed: piece.last_step + 1 if unfinished else 0
+        for piece in pieces
+        for seed, unfinished in zip(piece.seeds.tolist(), piece.unfinished, strict=True)
+    }
+    rows = {name: table[name].to_numpy() for name in table}
+    group = _group(first.agent, first.env, first.settings, rows, planned)
+    starts = first.starts if len({piece.starts for piece in pieces}) == 1 else None
+    return dataclasses.replace(group, config=first.config, starts=starts)
 
 
 def physics(config: ConfigRecord) -> str:
@@ -66,7 +83,7 @@ def _labels(agent: str, options: list[dict[str, Any]]) -> list[str]:
     return short if len(set(short)) == len(set(exact)) else exact
 
 
-def _settings(names: Sequence[str], values: Sequence[Any]) -> dict[str, Any]:
+def plain(names: Sequence[str], values: Sequence[Any]) -> dict[str, Any]:
     """Settings as plain values. A column with gaps holds 2 as 2.0, and None as NaN or ''."""
     settings = {}
     for name, value in zip(names, values, strict=True):
@@ -81,8 +98,8 @@ def _settings(names: Sequence[str], values: Sequence[Any]) -> dict[str, Any]:
     return settings
 
 
-def _key(agent: str, env: str, settings: dict[str, Any]) -> Key:
-    return str(agent), str(env), tuple((k, setting_text(v)) for k, v in settings.items())
+def key_of(agent: str, env: str, settings: dict[str, Any]) -> Key:
+    return str(agent), str(env), tuple(sorted((k, setting_text(v)) for k, v in settings.items()))
 
 
 def _split(curves: pd.DataFrame, swept: Sequence[str]) -> dict[Key, tuple[dict[str, Any], Rows]]:
@@ -101,8 +118,8 @@ def _split(curves: pd.DataFrame, swept: Sequence[str]) -> dict[Key, tuple[dict[s
     heads = curves[names].iloc[order[starts]].itertuples(index=False, name=None)
     found = {}
     for head, start, stop in zip(heads, starts, [*starts[1:], len(order)], strict=True):
-        settings = _settings(swept, head[2:])
-        key = _key(head[0], head[1], settings)
+        settings = plain(swept, head[2:])
+        key = key_of(head[0], head[1], settings)
         if key in found:
             raise InputError(f"{with_settings(head[0], settings)} is spelled in two ways")
         found[key] = settings, {name: values[start:stop] for name, values in columns.items()}

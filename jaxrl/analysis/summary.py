@@ -15,12 +15,13 @@ def tabulate(
 ) -> pd.DataFrame:
     """The columns that name each group, then its `cells`."""
     names = dict.fromkeys([*swept, *(name for group in groups for name in group.settings)])
-    return pd.DataFrame(
-        {"agent": group.agent, "env": group.env}
-        | {name: group.settings.get(name) for name in names}
-        | cells(group)
-        for group in groups
-    )
+    rows = []
+    for group in groups:
+        own = cells(group)
+        # A user's setting may share its name with a statistic, such as `threshold`.
+        settings = {f"{n}_setting" if n in own else n: group.settings.get(n) for n in names}
+        rows.append({"agent": group.agent, "env": group.env} | settings | own)
+    return pd.DataFrame(rows)
 
 
 def final_cells(group: Group) -> dict[str, Any]:

@@ -4,14 +4,16 @@ import math
 import textwrap
 from collections.abc import Iterable, Sequence
 from os import PathLike
+from typing import BinaryIO
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from jaxrl.analysis.figures.palette import Pens
+from jaxrl.analysis.figures.palette import Pen, Pens
 
 # Figures are made at the size they are printed at, so 8 points here is 8 points there.
 COLUMN_INCHES, PAGE_INCHES = 3.4, 7.0
@@ -67,6 +69,23 @@ def count_steps(ax: Axes) -> None:
     ax.xaxis.set_major_formatter(FuncFormatter(text))
 
 
+def line_with_band(
+    ax: Axes, x: np.ndarray, estimate: Sequence[np.ndarray], pen: Pen, rivals: int
+) -> None:
+    """A line, and a band between two others that is fainter in a crowd."""
+    center, low, high = estimate
+    ax.fill_between(x, low, high, color=pen.colour, alpha=0.2 if rivals <= 4 else 0.08, lw=0)
+    marker = "o" if np.isfinite(center).sum() == 1 else ""
+    ax.plot(x, center, color=pen.colour, linestyle=pen.dashes, lw=1.1, marker=marker, ms=3)
+
+
+def mark_divergence(ax: Axes, x: np.ndarray, pen: Pen) -> None:
+    """Crosses along the bottom of a panel."""
+    if len(x):
+        floor = ax.get_xaxis_transform()
+        ax.plot(x, np.full(len(x), 0.03), "x", color=pen.colour, ms=4, transform=floor)
+
+
 def add_legend(figure: Figure, labels: Iterable[str], pens: Pens) -> None:
     """A legend above the panels, where it hides no data. The figure grows to hold it."""
     names = list(dict.fromkeys(labels))
@@ -104,7 +123,7 @@ def _grow(figure: Figure, lines: int, inches: float) -> None:
     figure.set_figheight(figure.get_figheight() + lines * inches + 0.05)
 
 
-def save(figure: Figure, path: str | PathLike[str], kind: str) -> None:
+def save(figure: Figure, path: str | PathLike[str] | BinaryIO, kind: str) -> None:
     """Write a "png" or a "pdf". The same figure gives the same bytes."""
     # Publishers refuse the default Type 3 fonts, and matplotlib has no argument for this.
     with matplotlib.rc_context({"pdf.fonttype": 42}):

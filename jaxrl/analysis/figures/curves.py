@@ -49,7 +49,7 @@ def learning_curves(
     """
     check_style(band, smooth)
     if column != "return":
-        having = [group for group in groups if np.isfinite(group.rows.get(column, [])).any()]
+        having = [group for group in groups if group.measured(column)]
         if not having:
             logged = {name for group in groups for name in group.rows} - {"seed", "step", column}
             raise unknown("column", column, sorted(logged))
@@ -95,28 +95,23 @@ def smoothed(runs: np.ndarray, window: int) -> np.ndarray:
 def _draw(
     ax: Axes, group: Group, runs: np.ndarray, pen: Pen, band: Band, seed_lines: bool, rivals: int
 ) -> None:
-    shown = np.unique(np.linspace(0, len(group.steps) - 1, MOST_POINTS).round().astype(int))
     if not len(group.steps):
         return
+    shown = np.unique(np.linspace(0, len(group.steps) - 1, MOST_POINTS).round().astype(int))
     steps, runs = group.steps[shown], runs[:, shown]
     count, center, deviation = intervals.moments(runs)
     reach = {
         "interval": intervals.t_quantile(count - 1) * deviation / np.sqrt(np.maximum(count, 1)),
         "std": deviation,
         "half-std": deviation / 2,
-    }.get(band)
-    if reach is not None:
-        alpha = 0.2 if rivals <= 4 else 0.1
-        ax.fill_between(steps, center - reach, center + reach, color=pen.colour, alpha=alpha, lw=0)
+        "none": np.nan,
+    }[band]
     if seed_lines:
         lines = [np.column_stack([steps, run]) for run in runs[:MOST_SEED_LINES]]
         ax.add_collection(LineCollection(lines, colors=pen.colour, linewidths=0.35, alpha=0.4))
-    marker = "o" if np.isfinite(center).sum() == 1 else ""
-    ax.plot(steps, center, color=pen.colour, linestyle=pen.dashes, lw=1.2, marker=marker, ms=3)
-    if group.diverged.any():
-        when = np.unique(group.steps[(group.returns[group.diverged] == DIVERGED).argmax(axis=1)])
-        floor = ax.get_xaxis_transform()
-        ax.plot(when, [0.03] * len(when), "x", color=pen.colour, ms=4, transform=floor)
+    canvas.line_with_band(ax, steps, (center, center - reach, center + reach), pen, rivals)
+    when = group.steps[(group.returns[group.diverged] == DIVERGED).argmax(axis=1)]
+    canvas.mark_divergence(ax, np.unique(when), pen)
 
 
 def _frame(ax: Axes, groups: list[Group], runs: list[np.ndarray]) -> None:

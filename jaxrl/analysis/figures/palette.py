@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxrl.analysis.group import Group, by_task, standing
+from jaxrl.analysis.group import Group, by_task, ranked
 
 # Okabe and Ito's colour-blind-safe set, less the yellow, which is too faint for a line.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
@@ -28,11 +28,15 @@ Pens = Mapping[str, Pen]
 
 
 def pens_for(groups: Iterable[Group]) -> dict[str, Pen]:
+    return pens_by_label({group.label: group.agent for group in groups})
+
+
+def pens_by_label(agent_of: Mapping[str, str]) -> dict[str, Pen]:
     """A pen for each label. Dashes tell labels apart once the colours have run out."""
-    agents = {group.label: group.agent.lower() for group in groups}
+    agents = {label: agent.lower() for label, agent in agent_of.items()}
     every = [Pen(colour, dashes) for dashes, colour in product(DASHES, COLOURS)]
     pens: dict[str, Pen] = {}
-    # The shortest label first, so that an agent's plain name has the first claim to its colour.
+    # An agent's plain name has the first claim to its colour.
     for label in sorted(agents, key=lambda label: label.lower() != agents[label]):
         if agents[label] in BUILT_IN:
             own = every[BUILT_IN.index(agents[label])]
@@ -58,17 +62,17 @@ def drawable(groups: list[Group]) -> tuple[list[Group], str]:
     # Places can be averaged over tasks, as returns cannot.
     places = defaultdict(list)
     for rivals in tasks.values():
-        for place, group in enumerate(sorted(rivals, key=lambda g: standing(g.final))):
+        for place, group in enumerate(ranked(rivals)):
             places[group.label].append(place / len(rivals))
-    ranked = sorted(places, key=lambda label: float(np.mean(places[label])))
+    order = sorted(places, key=lambda label: float(np.mean(places[label])))
     # Each agent's best comes before any agent's second best.
     seen: Counter[str] = Counter()
     turn = {}
-    for label in ranked:
+    for label in order:
         turn[label] = seen[agents[label]]
         seen[agents[label]] += 1
     room = min(max(len(seen), MOST_SETTINGS), MOST_LINES)
-    kept = set(sorted(ranked, key=turn.__getitem__)[:room])
+    kept = set(sorted(order, key=turn.__getitem__)[:room])
     kind = "agents" if len(seen) == len(agents) else "settings"
     turns = ", agent by agent" if 1 < len(seen) < len(agents) else ""
     note += (
