@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxrl.analysis.aggregate import Scores
 from jaxrl.analysis.compare import MOST_COMPARED
-from jaxrl.analysis.group import Group, by_task
+from jaxrl.analysis.group import Group, by_task, with_settings
 from jaxrl.analysis.references import Reference
 from jaxrl.analysis.sources import Source
 from jaxrl.analysis.wording import counted, listed
@@ -28,7 +28,7 @@ def about_runs(groups: list[Group]) -> Iterator[str]:
             count = sum(map(len, seeds.values()))
             yield f"{kind.capitalize()}: {count:,} of {runs}, in {listed(where, 5)}. {consequence}"
     if gaps := sum(_gaps(group) for group in groups):
-        yield f"Empty returns in the middle of a run: {gaps:,}. They are interpolated."
+        yield f"Empty returns in runs that went on: {gaps:,}. They count as missed evaluations."
     if uneven := [
         task for task, own in by_task(groups).items() if len({g.last_step for g in own}) > 1
     ]:
@@ -52,10 +52,14 @@ def about_sources(sources: Sequence[Source]) -> Iterator[str]:
 
 
 def about_contenders(contenders: list[Group]) -> Iterator[str]:
-    if chosen := dict.fromkeys(group.agent for group in contenders if group.chosen_from > 1):
+    if chosen := [
+        f"{with_settings(group.agent, group.settings, 4)} on {group.env}"
+        for group in contenders
+        if group.chosen_from > 1
+    ]:
         yield (
-            f"The verdicts take only the best setting of {listed(chosen)}, and score it on the "
-            "half of the seeds that did not choose it."
+            "A large grid enters the verdicts with its best setting only, scored on the seeds "
+            f"that did not choose it, if there are any: {listed(chosen, 5)}."
         )
     if crowded := [task for task, own in by_task(contenders).items() if len(own) > MOST_COMPARED]:
         yield f"On {listed(crowded, 5)}, only the best {MOST_COMPARED} agents are compared."

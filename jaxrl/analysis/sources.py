@@ -90,9 +90,7 @@ def _read(item: Any, number: int, settings: Sequence[str] | None, decimal: str |
         curves, manifest, machines = folder.curves(), folder.manifest(), folder.machines()
         return Source(name, grouping.from_sweep(curves, manifest), path, manifest, machines)
     if not hasattr(item, "manifest"):
-        raise InputError(
-            f"cannot report on a {type(item).__name__}; give a sweep, a path or a DataFrame"
-        )
+        raise InputError(f"a source is a sweep, a path or a DataFrame, not {type(item).__name__}")
     groups = grouping.from_sweep(item.curves, item.manifest)
     return Source(f"sweep {number}", groups, None, item.manifest, item.machines)
 

@@ -30,9 +30,7 @@ def read_csv(path: Path, decimal: str | None = None) -> pd.DataFrame:
         sample = _rows(*layout, dtype=str, nrows=_SAMPLE_ROWS)
         marks = [decimal] if decimal else _decimal_marks(sample, separator)
         text = [index for index, name in enumerate(names) if name in LABELS]
-        frame = _rows(
-            *layout, dtype=dict.fromkeys(text, str), decimal=marks[0], float_precision="round_trip"
-        )
+        frame = _rows(*layout, dtype=dict.fromkeys(text, str), decimal=marks[0])
     except UnicodeDecodeError:
         raise InputError("it is not UTF-8 text; save it as 'CSV UTF-8'") from None
     except OSError as error:

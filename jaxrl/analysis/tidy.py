@@ -23,6 +23,7 @@ def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     for name in LABELS:
         _require(frame[name], frame[name].notna(), "a name")
         frame[name] = frame[name].astype(str)
+        _refuse_respelling(frame[name].drop_duplicates())
     for name in ("seed", "step"):
         numbers = pd.to_numeric(frame[name], errors="coerce").astype(float)
         whole = numbers.between(0, 2**53) & (numbers % 1 == 0)
@@ -44,6 +45,17 @@ def _require(cells: pd.Series, valid: pd.Series, expected: str) -> None:
         bad = cells[~valid]
         found = "empty" if pd.isna(bad.iloc[0]) else repr(str(bad.iloc[0]))
         raise InputError(f"{_place(bad, 0)}: {cells.name} is {found}, and must be {expected}")
+
+
+def _refuse_respelling(labels: pd.Series) -> None:
+    """A label typed in two ways would split one agent's runs without a word."""
+    folded = labels.str.normalize("NFKC").str.casefold().str.strip(" .")
+    if folded.duplicated().any():
+        same = labels[folded == folded[folded.duplicated()].iloc[0]]
+        raise InputError(
+            f"clashing labels: {same.iloc[0]!r} ({_place(same, 0)}) and {same.iloc[1]!r} "
+            f"({_place(same, 1)}); spell them alike, or give them different names"
+        )
 
 
 def _place(rows: pd.Series | pd.DataFrame, position: int) -> str:

@@ -28,14 +28,16 @@ def pair_sentence(row: Mapping[str, Any]) -> str:
             f"of {second} with probability {row['prob_improvement']:.2f}"
         )
     else:
-        needed = row["seeds_needed"]
-        outlook = (
-            f"a gap this small would take more than {MOST_SEEDS:,} seeds"
-            if math.isinf(needed)
-            else f"about {needed} seeds of each would, if the gap is as large as it looks"
-        )
+        outlook = _outlook(row["seeds_needed"])
         claim = f"these seeds cannot tell {first} and {second} apart ({_evidence(row)}); {outlook}"
     return " ".join([f"{where}, {claim}.", *_caveats(row)])
+
+
+def _outlook(needed: float) -> str:
+    if math.isinf(needed):
+        return f"a gap this small would take more than {MOST_SEEDS:,} seeds"
+    rounded = int(needed) if needed < 100 else 10 * math.ceil(needed / 10)
+    return f"about {rounded:,} seeds of each would, if the gap is as large as it looks"
 
 
 def _evidence(row: Mapping[str, Any]) -> str:
@@ -101,15 +103,18 @@ def _lead(leader: Group, pairs: pd.DataFrame) -> str:
     own = pairs[(pairs["first"] == leader.label) | (pairs["second"] == leader.label)]
     ahead, different, tested = own["first"] == leader.label, own["different"], own["p"].notna()
     others = own["second"].where(ahead, own["first"])
-    steps = listed(f"{step:,}" for step in sorted(set(own["step"])))
+    unsure = tested & ~different
+    outlook = f"; {_outlook(own['seeds_needed'][unsure].max())}" if unsure.any() else ""
     claims = {
         "It is better than {}.": others[different & ahead],
         "It is worse than {}.": others[different & ~ahead],
-        "These seeds cannot tell it from {}.": others[tested & ~different],
+        "These seeds cannot tell it from {}" + f"{outlook}.": others[unsure],
         "There are too few seeds to test it against {}.": others[~tested],
-        "Only one side is known to be tuned against {}.": others[own["only_tuned"] != ""],
+        "Against {}, only one side is known to be tuned.": others[own["only_tuned"] != ""],
     }
-    start = f"On {leader.task}, {leader.label} ranks first at the end of its runs"
-    found = [claim.format(listed(names)) for claim, names in claims.items() if len(names)]
-    plural = "s" if own["step"].nunique() > 1 else ""
-    return " ".join([f"{start}, and is compared at step{plural} {steps}.", *found])
+    sentences = [f"On {leader.task} at step {leader.last_step:,}, {leader.label} ranks first."]
+    if (steps := sorted(set(own["step"]))) != [leader.last_step]:
+        common = listed(f"{step:,}" for step in steps)
+        sentences.append(f"Each comparison is at the pair's last common step: {common}.")
+    sentences += [claim.format(listed(names)) for claim, names in claims.items() if len(names)]
+    return " ".join(sentences)

@@ -38,7 +38,9 @@ def panels(
     figure = Figure(figsize=(width, rows * height), layout="constrained")
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(len(titles))]
     for ax, title in zip(axes, titles, strict=True):
-        ax.set_title(literal(title, int(15 * width / columns)), fontsize=FONT, pad=4)
+        room = int(15 * width / columns)  # in characters
+        size = FONT if len(title) <= 0.8 * room else SMALL_FONT - 0.5
+        ax.set_title(literal(title, room), fontsize=size, pad=4)
         ax.tick_params(labelsize=SMALL_FONT, length=2.5, width=0.6, pad=2)
         ax.spines[["top", "right"]].set_visible(False)
         ax.spines[["left", "bottom"]].set_linewidth(0.6)

@@ -55,7 +55,7 @@ def learning_curves(
             raise unknown("column", column, sorted(logged))
         groups = having
     groups, left_out = drawable(groups)
-    pens = pens_for(groups) | dict(pens or {})
+    pens = pens_for(groups, pens)
     tasks = by_task(groups)
     figure, axes = canvas.panels(list(tasks))
     for ax, rivals in zip(axes, tasks.values(), strict=True):

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from jaxrl.analysis.aggregate import Scores
 from jaxrl.analysis.figures import grid, scores
 from jaxrl.analysis.figures.curves import learning_curves
-from jaxrl.analysis.figures.palette import drawable, pens_by_label
+from jaxrl.analysis.figures.palette import drawable, pens_for
 from jaxrl.analysis.group import Group
 from jaxrl.analysis.spreadsheet import DIAGNOSTICS
 from jaxrl.storage.rows import FIRST, LAST
@@ -25,9 +25,12 @@ def gallery(
     **curve_style: Any,
 ) -> Iterator[tuple[str, str, Figure]]:
     """Each figure with its section and its name, one at a time to save memory."""
-    drawn = [*drawable(groups)[0], *drawable(contenders)[0]]
-    agents = {group.label: group.agent for group in drawn}
-    style: dict[str, Any] = {"caption": caption, "pens": pens_by_label(agents)}
+    # A label keeps its pen throughout, and so does an agent where one line stands for its grid.
+    rivals = drawable(contenders)[0]
+    pens = pens_for(rivals)
+    pens |= {group.agent: pens[group.label] for group in reversed(rivals)}
+    pens |= pens_for(drawable(groups)[0], pens)
+    style: dict[str, Any] = {"caption": caption, "pens": pens}
     yield "curves", "curves", learning_curves(groups, **style, **curve_style)
     yield "final", "final", scores.final_intervals(contenders, **style)
     if normalised:

@@ -38,7 +38,7 @@ def sensitivity(
     found = _slices(groups, [setting])
     tasks = list(dict.fromkeys(task for task, _ in found))
     figure, axes = canvas.panels(tasks[:MOST_PANELS], most_columns=3)
-    pens = pens_by_label({agent: agent for _, agent in found}) | dict(pens or {})
+    pens = pens_by_label({agent: agent for _, agent in found}, pens)
     for ax, task in zip(axes, tasks, strict=False):
         lines = {agent: _best(own, [setting]) for (t, agent), own in found.items() if t == task}
         places = _places(ax.xaxis, [key[0] for best in lines.values() for key in best], True)
@@ -114,8 +114,9 @@ def _places(axis: Axis, values: list[Any], to_scale: bool) -> dict[Any, float]:
         axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
     if few or not scaled:
         names = [canvas.literal(setting_text(value, 4)) for value in ordered]
-        tilt = 40 if axis is axis.axes.xaxis and sum(map(len, names)) > 20 else 0
-        axis.set_ticks(list(places.values()), names, rotation=tilt)
+        crowded = axis is axis.axes.xaxis and sum(map(len, names)) > 20
+        tilt: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+        axis.set_ticks(list(places.values()), names, **(tilt if crowded else {}))
         axis.set_minor_locator(NullLocator())
     return places
 

@@ -27,22 +27,22 @@ class Pen(NamedTuple):
 Pens = Mapping[str, Pen]
 
 
-def pens_for(groups: Iterable[Group]) -> dict[str, Pen]:
-    return pens_by_label({group.label: group.agent for group in groups})
+def pens_for(groups: Iterable[Group], fixed: Pens | None = None) -> dict[str, Pen]:
+    return pens_by_label({group.label: group.agent for group in groups}, fixed)
 
 
-def pens_by_label(agent_of: Mapping[str, str]) -> dict[str, Pen]:
-    """A pen for each label. Dashes tell labels apart once the colours have run out."""
+def pens_by_label(agent_of: Mapping[str, str], fixed: Pens | None = None) -> dict[str, Pen]:
+    """A pen for each label not yet `fixed`. Dashes follow once the colours have run out."""
     agents = {label: agent.lower() for label, agent in agent_of.items()}
     every = [Pen(colour, dashes) for dashes, colour in product(DASHES, COLOURS)]
-    pens: dict[str, Pen] = {}
+    pens = {label: pen for label, pen in (fixed or {}).items() if label in agents}
     # An agent's plain name has the first claim to its colour.
     for label in sorted(agents, key=lambda label: label.lower() != agents[label]):
-        if agents[label] in BUILT_IN:
+        if label not in pens and agents[label] in BUILT_IN:
             own = every[BUILT_IN.index(agents[label])]
             if own not in pens.values():
                 pens[label] = own
-    free = [pen for pen in every if pen not in pens.values()]
+    free = [pen for pen in every if pen not in pens.values()] or every
     others = [label for label in agents if label not in pens]
     return pens | {label: free[index % len(free)] for index, label in enumerate(others)}
 

@@ -19,7 +19,7 @@ def final_intervals(
 ) -> Figure:
     """Each seed's final return, beside the mean and its interval."""
     groups, left_out = drawable(groups)
-    pens = pens_for(groups) | dict(pens or {})
+    pens = pens_for(groups, pens)
     tasks = by_task(groups)
     labels = list(dict.fromkeys(group.label for group in groups))
     figure, axes = _rows(list(tasks), labels)
@@ -95,8 +95,8 @@ def _comparable(
             f" Not drawn: {len(scores) - len(labels)} of {len(scores)} agents, for lack of room"
             " or because they ran on other environments."
         )
-    own_pens = pens_for(scores[label].groups[0] for label in labels)
-    return {label: scores[label] for label in labels}, own_pens | dict(pens or {}), remarks
+    own_pens = pens_for((scores[label].groups[0] for label in labels), pens)
+    return {label: scores[label] for label in labels}, own_pens, remarks
 
 
 def _rows(titles: Sequence[str], labels: Sequence[str]) -> tuple[Figure, list[Axes]]:
