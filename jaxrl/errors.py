@@ -12,6 +12,10 @@ class StorageError(OSError):
     """A sweep's folder could not be written or read. What was saved before is intact."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped the sweep. The message says how to go on."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that does not exist, suggesting the nearest one that does."""
     by_lower = {option.lower(): option for option in known}

@@ -1,0 +1,1 @@
+"""Flags to calls, tables and error messages. Modules here import heavy things only when run."""

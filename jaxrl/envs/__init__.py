@@ -1,0 +1,1 @@
+"""Environments: finding them by name, and adapting them to what agents expect."""

@@ -1,6 +1,5 @@
 """`sweep.json`: what a sweep consists of. docs/format.md describes it."""
 
-import dataclasses
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +24,11 @@ class ConfigRecord:
     spec: dict[str, Any]  # shapes and action bounds, so that a policy loads without its env
     eval_every: int
 
+    @property
+    def title(self) -> str:
+        chosen = ", ".join(f"{k}={v}" for k, v in self.swept.items() if v is not None)
+        return f"{self.agent} on {self.env}" + (f" ({chosen})" if chosen else "")
+
 
 @dataclass(frozen=True)
 class PartRecord:
@@ -46,7 +50,7 @@ class Manifest:
         def lines(records: list[Any]) -> str:
             return ",".join(f"\n  {json.dumps(vars(record))}" for record in records)
 
-        head = {"format": FORMAT, **vars(dataclasses.replace(self, configs=[], parts=[]))}
+        head = {"format": FORMAT, **vars(self)}
         del head["configs"], head["parts"]
         # A line per record keeps a sweep of 100,000 runs small and readable.
         return (

@@ -1,0 +1,1 @@
+"""One file per algorithm, the settings they share, and presets."""

@@ -1,0 +1,1 @@
+"""Networks, distributions and the gradient step. The only place that uses flax.linen."""

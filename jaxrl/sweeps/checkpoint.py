@@ -1,0 +1,82 @@
+"""Saving and restoring a part's states with orbax. Arrays have a leading axis over its runs."""
+
+import functools
+import shutil
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxrl.errors import InputError, StorageError
+from jaxrl.storage import seals
+from jaxrl.storage.folder import PartFolder
+from jaxrl.training.loop import Learned, RunState
+
+
+def save(folder: PartFolder, step: int, state: RunState, keep_replay: bool = True) -> None:
+    """The checkpoint appears whole or not at all."""
+    draft = folder.path / "draft"
+    shutil.rmtree(draft, ignore_errors=True)
+    items = {seals.POLICY: state.learned, seals.TRAINING: state.replace(learned=None)}
+    try:
+        draft.mkdir()
+        if not keep_replay:
+            del items[seals.TRAINING]
+            seals.drop_replay(draft)
+        for name, tree in items.items():
+            _checkpointer().save(draft / name, _named(tree))
+            seals.seal(draft / name)
+        shutil.rmtree(folder.checkpoint(step), ignore_errors=True)
+        draft.rename(folder.checkpoint(step))
+    except (OSError, ValueError) as error:  # orbax's store reports a full disk as a ValueError
+        shutil.rmtree(draft, ignore_errors=True)
+        full = "No space left" in str(error) or "quota" in str(error)
+        cause = "the disk is full" if full else str(error)[:200]
+        raise StorageError(f"cannot save in {folder.path}: {cause}") from error
+
+
+def restore(checkpoint: Path, shapes: RunState, runs: int) -> RunState:
+    """The replay comes back as large as it was, which may be smaller than `shapes` says."""
+    rest = _restore(checkpoint / seals.TRAINING, shapes.replace(learned=None), runs)
+    return rest.replace(learned=restore_policy(checkpoint, shapes.learned, runs))
+
+
+def restore_policy(checkpoint: Path, shapes: Learned, runs: int) -> Learned:
+    return _restore(checkpoint / seals.POLICY, shapes, runs)
+
+
+def _restore(item: Path, shapes: Any, runs: int) -> Any:
+    stored = _checkpointer().restore(item)
+    wanted = _named(shapes)
+    for name in sorted(stored.keys() | wanted.keys()):
+        have = stored[name].shape if name in stored else "absent"
+        need = (runs, *wanted[name].shape) if name in wanted else "absent"
+        grown = name == "ring-rows" and have[::2] == need[::2] and have[1] <= need[1]
+        if have != need and not grown:
+            raise InputError(f"{item} does not fit these runs: {name} is {have}, not {need}")
+    paths, structure = jax.tree.flatten_with_path(shapes)
+    return structure.unflatten(
+        stored[_name(path)] if leaf.size else np.zeros((runs, *leaf.shape), leaf.dtype)
+        for path, leaf in paths
+    )
+
+
+def _named(tree: Any) -> dict[str, Any]:
+    # Flat names keep Python's classes out of the format. orbax refuses empty arrays.
+    return {_name(path): leaf for path, leaf in jax.tree.leaves_with_path(tree) if leaf.size}
+
+
+def _name(path: Any) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator="-")
+
+
+@functools.cache
+def _checkpointer() -> Any:
+    import orbax.checkpoint as ocp
+
+    # Each process of a multi-host job saves its own parts, and waits for no other.
+    me = jax.process_index()
+    alone = ocp.options.MultiprocessingOptions(me, {me}, f"jaxrl-{me}")
+    handler = ocp.PyTreeCheckpointHandler(use_compression=False, multiprocessing_options=alone)
+    return ocp.Checkpointer(handler, multiprocessing_options=alone)
