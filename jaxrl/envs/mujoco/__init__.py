@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import io
+import os
 import warnings
 from typing import Any
 
@@ -78,6 +79,14 @@ def _require(module: str, extra: str, env_id: str) -> None:
         raise InputError(
             f"{env_id} needs the {extra} extra ({error}). "
             f'In your clone of jaxrl, run: pip install ".[{extra}]"'
+        ) from error
+    except (AttributeError, OSError, RuntimeError) as error:
+        # Importing MuJoCo loads the graphics library that MUJOCO_GL names, and fails with it.
+        if not (backend := os.environ.get("MUJOCO_GL")):
+            raise
+        raise InputError(
+            f"MuJoCo could not start with MUJOCO_GL={backend} ({error}). "
+            "Install that graphics library, or unset MUJOCO_GL"
         ) from error
     # NumPy warns about an index array inside MJX, which no user can act on.
     warnings.filterwarnings("ignore", "np.append converted", FutureWarning, r"mujoco\.mjx")

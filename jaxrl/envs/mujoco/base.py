@@ -1,6 +1,7 @@
 """What every MuJoCo environment has: a model, spaces, a step length and pictures."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
@@ -35,3 +36,14 @@ class MujocoEnv(environment.Environment):
         """One height × width × 3 `uint8` picture for each unbatched state."""
         poses = [{name: getattr(state, name) for name in self.pose_fields} for state in states]
         return rendering.render(self.mj_model, jax.device_get(poses))
+
+
+@contextlib.contextmanager
+def no_mujoco_warnings() -> Iterator[None]:
+    """Both cheetahs use a deprecated attribute, which MuJoCo reports on screen and in a file."""
+    handler = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda message: None)
+    try:
+        yield
+    finally:
+        mujoco.set_mju_user_warning(handler)

@@ -66,18 +66,6 @@ class Walker(Runner):
         return self.running_reward(before, data, params) + params.healthy_reward * healthy, ~healthy
 
 
-class Hopper(Walker):
-    xml = "hopper.xml"
-    frame_skip = 4
-    defaults = WalkerParams()
-    max_observed_speed = 10.0
-
-    def healthy(self, data: mjx.Data) -> jax.Array:
-        height, pitch = data.qpos[1:3]
-        bounded = jnp.abs(jnp.concatenate([data.qpos[2:], data.qvel])) < 100
-        return (height > 0.7) & (jnp.abs(pitch) < 0.2) & bounded.all()
-
-
 class Walker2d(Walker):
     xml = "walker2d_v5.xml"
     frame_skip = 4
@@ -89,6 +77,17 @@ class Walker2d(Walker):
         return (height > 0.8) & (height < 2) & (jnp.abs(pitch) < 1)
 
 
+class Hopper(Walker2d):
+    """One leg instead of two, and less room to lean."""
+
+    xml = "hopper.xml"
+
+    def healthy(self, data: mjx.Data) -> jax.Array:
+        height, pitch = data.qpos[1:3]
+        bounded = jnp.abs(jnp.concatenate([data.qpos[2:], data.qvel])) < 100
+        return (height > 0.7) & (jnp.abs(pitch) < 0.2) & bounded.all()
+
+
 @struct.dataclass
 class AntParams(WalkerParams):
     reset_noise_scale: float = 0.1
@@ -96,7 +95,6 @@ class AntParams(WalkerParams):
     contact_cost_weight: float = 5e-4
 
 
-@struct.dataclass
 class AntState(State):
     # Gymnasium measures progress by the torso's `xpos`, which MuJoCo leaves as it was in the
     # last Runge-Kutta pass. This is how far that x is ahead of the one in `qpos`.

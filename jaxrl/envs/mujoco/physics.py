@@ -51,7 +51,7 @@ def _runge_kutta(model: mjx.Model, start: mjx.Data) -> mjx.Data:
             velocity = qvel.at[3:6].set(math.deriv_expmap(shift[3:6], qvel[3:6]))
         return (data, velocity), jnp.stack([velocity, data.qacc])
 
-    (data, _), slopes = jax.lax.scan(one_pass, (start, start.qvel), RK4_OFFSETS)
+    (data, _), slopes = jax.lax.scan(one_pass, (start, start.qvel), jnp.asarray(RK4_OFFSETS))
     shift, speedup = timestep * jnp.tensordot(RK4_WEIGHTS, slopes, 1)
     return data.replace(qpos=_move(model, start.qpos, shift), qvel=start.qvel + speedup)
 

@@ -10,15 +10,14 @@ from flax import struct
 from mujoco import mjx
 from mujoco_playground import dm_control_suite
 
-from jaxrl.envs.mujoco.base import MujocoEnv
+from jaxrl.envs.mujoco.base import MujocoEnv, no_mujoco_warnings
 from jaxrl.envs.mujoco.task import Params
 
 # The fields of `mjx.Data` that a step reads. It computes all the others.
 KEPT = ("qpos", "qvel", "qacc_warmstart", "mocap_pos")
 
 
-@struct.dataclass
-class State:
+class State(struct.PyTreeNode):
     qpos: jax.Array
     qvel: jax.Array
     # Playground stops the solver after a few iterations, so its first guess affects the result.
@@ -32,9 +31,10 @@ class Playground(MujocoEnv):
     pose_fields = ("qpos", "mocap_pos")
 
     def __init__(self, env_id: str) -> None:
-        # Playground's default, Warp, runs outside XLA and is meant for NVIDIA GPUs only.
         config = dm_control_suite.get_default_config(env_id)
-        self.task = dm_control_suite.load(env_id, config, {"impl": "jax"})
+        with no_mujoco_warnings():
+            # Playground's default, Warp, is made for NVIDIA GPUs. JAX runs anywhere.
+            self.task = dm_control_suite.load(env_id, config, {"impl": "jax"})
         self.defaults = Params(max_steps_in_episode=config.episode_length)
         self.blank = mjx.make_data(self.task.mj_model, impl="jax")
         super().__init__(self.task.mj_model, self.task.dt, self.task.observation_size)

@@ -10,11 +10,10 @@ from flax import struct
 from mujoco import mjx
 
 from jaxrl.envs.mujoco import physics
-from jaxrl.envs.mujoco.base import MujocoEnv
+from jaxrl.envs.mujoco.base import MujocoEnv, no_mujoco_warnings
 
 
-@struct.dataclass
-class State:
+class State(struct.PyTreeNode):
     qpos: jax.Array
     qvel: jax.Array
     time: jax.Array
@@ -42,7 +41,10 @@ class Task(MujocoEnv):
     scene_size: ClassVar[float | None] = None
 
     def __init__(self) -> None:
-        mj_model = _load(self.xml)
+        # By path, since importing `gymnasium.envs.mujoco` needs its rendering dependencies.
+        path = resources.files("gymnasium") / "envs" / "mujoco" / "assets" / self.xml
+        with no_mujoco_warnings():
+            mj_model = mujoco.MjModel.from_xml_string(path.read_text())
         self.model = mjx.put_model(mj_model, impl="jax")
         if self.scene_size:
             mj_model.stat.center, mj_model.stat.extent = (0, 0, 0), self.scene_size
@@ -98,15 +100,3 @@ class Task(MujocoEnv):
 
 def symmetric_uniform(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
     return jax.random.uniform(key, shape, minval=-1, maxval=1)
-
-
-def _load(xml: str) -> mujoco.MjModel:
-    # By path, since importing `gymnasium.envs.mujoco` needs Gymnasium's rendering dependencies.
-    path = resources.files("gymnasium") / "envs" / "mujoco" / "assets" / xml
-    # MuJoCo would report a deprecated attribute of HalfCheetah's, on screen and in a log file.
-    handler = mujoco.get_mju_user_warning()
-    mujoco.set_mju_user_warning(lambda message: None)
-    try:
-        return mujoco.MjModel.from_xml_string(path.read_text())
-    finally:
-        mujoco.set_mju_user_warning(handler)

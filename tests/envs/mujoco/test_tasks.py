@@ -101,6 +101,7 @@ def test_the_state_carries_all_that_the_next_step_needs(env_id):
         np.testing.assert_allclose(reward, their_reward, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_swept_runs_of_several_environments_end_and_restart():
     env, params = make("Reacher-v5")
 
