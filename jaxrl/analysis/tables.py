@@ -102,7 +102,7 @@ def _peak(row: Row) -> str:
 
 
 def _dagger(rows: Sequence[Row]) -> str:
-    note = " † Over the runs that did not diverge, which flatters it."
+    note = " † Over the runs that had not diverged by then, which flatters it."
     return note if any(row["diverged"] for row in rows) else ""
 
 

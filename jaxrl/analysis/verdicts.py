@@ -104,7 +104,8 @@ def _lead(leader: Group, pairs: pd.DataFrame) -> str:
     ahead, different, tested = own["first"] == leader.label, own["different"], own["p"].notna()
     others = own["second"].where(ahead, own["first"])
     unsure = tested & ~different
-    outlook = f"; {_outlook(own['seeds_needed'][unsure].max())}" if unsure.any() else ""
+    closest = "for the closest, " if unsure.sum() > 1 else ""
+    outlook = f"; {closest}{_outlook(own['seeds_needed'][unsure].max())}" if unsure.any() else ""
     claims = {
         "It is better than {}.": others[different & ahead],
         "It is worse than {}.": others[different & ~ahead],

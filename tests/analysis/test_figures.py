@@ -26,6 +26,12 @@ def test_any_column_can_be_drawn():
         learning_curves(groups, "qmean")
 
 
+def test_a_diagnostic_that_explodes_gets_a_log_axis():
+    groups = load(table([[1, 2], [1, 1e9]]).eval("critic_loss = `return`"))
+    scales = [learning_curves(groups, c).axes[0].get_yscale() for c in ("critic_loss", "return")]
+    assert scales == ["log", "linear"]
+
+
 def test_smoothing_keeps_the_ends_and_stops_at_a_divergence():
     runs = np.array([[0, 3, 0, 6, 9], [0, 3, 9, -np.inf, -np.inf]])
     assert smoothed(runs, 3).tolist() == [[0, 1, 3, 5, 9], [0, 4, 9, -np.inf, -np.inf]]

@@ -62,7 +62,7 @@ def learning_curves(
         runs = [smoothed(group.column(column), smooth) for group in rivals]
         for group, values in zip(rivals, runs, strict=True):
             _draw(ax, group, values, pens[group.label], band, seed_lines, len(rivals))
-        _frame(ax, rivals, runs)
+        _frame(ax, rivals, runs, may_be_log=column != "return")
     canvas.name_axes(axes, "Environment steps", AXIS_NAMES.get(column, column))
     canvas.add_legend(figure, (group.label for group in groups), pens)
     text = _caption(groups, band, smooth, seed_lines) + left_out
@@ -114,13 +114,17 @@ def _draw(
     canvas.mark_divergence(ax, np.unique(when), pen)
 
 
-def _frame(ax: Axes, groups: list[Group], runs: list[np.ndarray]) -> None:
+def _frame(ax: Axes, groups: list[Group], runs: list[np.ndarray], may_be_log: bool) -> None:
     """Set the limits. Two seeds have a band so wide that it would flatten every curve."""
     canvas.count_steps(ax)
     end = max(1, *(group.last_step for group in groups))
     ax.set_xlim(-0.02 * end, 1.02 * end)
     values = np.concatenate([run[np.isfinite(run)] for run in runs])
-    if len(values) and np.ptp(values) > 0:
+    if may_be_log and len(values) and 0 < 1e4 * values.min() < values.max():
+        # One exploding loss would otherwise press all the others onto the axis.
+        ax.set_ylim(values.min() / 2, values.max() * 2)
+        ax.set_yscale("log")
+    elif len(values) and np.ptp(values) > 0:
         low, high = ax.get_ylim()
         margin = 0.08 * np.ptp(values)
         ax.set_ylim(max(low, values.min() - margin), min(high, values.max() + margin))

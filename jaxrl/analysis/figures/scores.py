@@ -116,7 +116,7 @@ def _rows(titles: Sequence[str], labels: Sequence[str]) -> tuple[Figure, list[Ax
 def _bar(ax: Axes, row: float, estimate: intervals.Estimate, pen: Pen, diverged: int) -> None:
     center, low, high = estimate
     ax.plot([low, high], [row, row], color=pen.colour, lw=2, solid_capstyle="butt")
-    ax.plot(center, row, "o", color=pen.colour, ms=4, mfc="white" if diverged else pen.colour)
+    ax.plot(center, row, "o", color=pen.colour, ms=3.2, mfc="white" if diverged else pen.colour)
     if diverged:
         edge = ax.get_yaxis_transform()
         ax.text(0.01, row, f"×{diverged}", transform=edge, va="center", size=canvas.SMALL_FONT)
