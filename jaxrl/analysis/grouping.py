@@ -91,7 +91,7 @@ def plain(names: Sequence[str], values: Sequence[Any]) -> dict[str, Any]:
             value = value.item()
         if isinstance(value, list | tuple):
             value = "x".join(map(str, value))
-        if isinstance(value, float) and value.is_integer():
+        if isinstance(value, float) and value.is_integer() and abs(value) < 1e9:
             value = int(value)
         if not pd.isna(value) and value != "":
             settings[name] = value

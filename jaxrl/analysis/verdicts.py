@@ -103,6 +103,8 @@ def _lead(leader: Group, pairs: pd.DataFrame) -> str:
     own = pairs[(pairs["first"] == leader.label) | (pairs["second"] == leader.label)]
     ahead, different, tested = own["first"] == leader.label, own["different"], own["p"].notna()
     others = own["second"].where(ahead, own["first"])
+    lost = own["diverged_second"].where(ahead, own["diverged_first"])
+    others = others.where(lost == 0, others + " [" + lost.astype(str) + " diverged]")
     unsure = tested & ~different
     closest = "for the closest, " if unsure.sum() > 1 else ""
     outlook = f"; {closest}{_outlook(own['seeds_needed'][unsure].max())}" if unsure.any() else ""

@@ -110,8 +110,16 @@ def test_a_report_with_little_to_go_on(tmp_path):
     results.curves = results.curves.query("agent != 'waiting'")
     found = report(results, tmp_path)
     assert found.comparisons["p"].isna().all()
+    assert "lost [3 diverged]" in found.verdicts["Acrobot-v1"]
     assert "too few seeds" in found.verdicts["Acrobot-v1"]
     assert found.summary[["diverged", "unfinished"]].sum().tolist() == [6, 2]
+
+
+def test_a_grid_of_absurd_rates_where_every_run_diverges(tmp_path):
+    cells = [table([[0, NAN]] * 2, lr=lr, n=n) for lr in (1e3, 1e30) for n in (1, 2)]
+    found = report(sweep(*cells, swept=["lr", "n"]), tmp_path)
+    assert found.groups[-1].label == "a (lr=1e+30, n=2)"
+    assert (tmp_path / "heatmap_lr_n.png").exists()
 
 
 def test_the_command(tmp_path, capsys):
