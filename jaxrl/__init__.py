@@ -27,6 +27,7 @@ _MODULES = {
     "nn.model": ["Model"],
     "protocol": ["Agent", "Batch", "Spec", "Replay", "Rollout", "Episodes"],
     "sweeps.api": ["sweep", "preset"],
+    "sweeps.contract": ["check_agent"],
     "sweeps.results": ["load", "Results"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -14,6 +14,13 @@ def name_of(thing: Any) -> str:
     return f"{named.__module__}:{named.__qualname__}"
 
 
+def untrusted(name: str) -> InputError:
+    return InputError(
+        f"this run needs {name}, and importing that runs its code; if you trust it, pass "
+        "trust=True to jaxrl.load, or --trust on the command line"
+    )
+
+
 def resolve(name: str) -> Any:
     module, _, attribute = name.partition(":")
     if not (module and attribute) or module.startswith("."):

@@ -8,6 +8,7 @@ from typing import NoReturn
 import tyro
 
 from jaxrl.cli.listing import List
+from jaxrl.cli.play import Export, Play
 from jaxrl.cli.report import Report
 from jaxrl.cli.status import Prune, Status
 from jaxrl.cli.sweep import Sweep
@@ -17,7 +18,7 @@ from jaxrl.errors import InputError, StorageError
 def run(arguments: list[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     command = tyro.cli(
-        Sweep | Status | Report | Prune | List,
+        Sweep | Status | Report | Play | Export | Prune | List,
         prog="jaxrl",
         description="Actor-critic reinforcement learning over many seeds at once.",
         args=arguments,

@@ -1,4 +1,4 @@
-"""The host loop: keeps every worker busy, and saves on a timer, at the end and when told to stop."""
+"""The host loop: keeps every worker busy, and saves on a timer, at the end and on a signal."""
 
 import contextlib
 import itertools

@@ -112,7 +112,7 @@ def _check_storable(program: Program) -> None:
     for path, leaf in jax.tree.leaves_with_path(program.state):
         if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key):
             raise InputError(
-                f"state{jax.tree_util.keystr(path)} is a typed key, which a checkpoint cannot hold; "
+                f"state{jax.tree_util.keystr(path)} is a typed key, which cannot be saved; "
                 "use the key that each call is given, or keep jax.random.key_data(key)"
             )
 

@@ -55,7 +55,10 @@ class Results:
         learned = jax.tree.map(lambda leaf: jnp.asarray(leaf[place]), everyone)
         spaces = Spaces.from_record(record.spec)
         agent = self._agent(config)
-        return TrainedRun(agent, learned.agent, learned.normalizer, spaces, record, seed, step)
+        trusted = self._trust or self._agents is not None
+        return TrainedRun(
+            agent, learned.agent, learned.normalizer, spaces, record, seed, step, trusted
+        )
 
     def _find(self, wanted: dict[str, Any]) -> tuple[int, int]:
         described = [_columns(record) for record in self.manifest.configs]
@@ -87,10 +90,7 @@ class Results:
         named = [record.agent_class] * (record.agent_class not in builtin)
         named += filter(None, [record.settings.get("network")])
         if named and not self._trust:
-            raise InputError(
-                f"this run needs {named[0]}, and importing it runs its code; if you trust that, "
-                "pass trust=True to jaxrl.load, or --trust on the command line"
-            )
+            raise references.untrusted(named[0])
         cls = builtin.get(record.agent_class) or references.resolve(record.agent_class)
         return registry.configure(cls(), record.settings)
 

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.export
@@ -19,9 +20,21 @@ class TrainedRun(Policy):
     config: ConfigRecord = struct.field(pytree_node=False)
     seed: int = struct.field(pytree_node=False)
     step: int = struct.field(pytree_node=False)
+    trusted: bool = struct.field(pytree_node=False)  # whether code that `config` names may run
 
     def __repr__(self) -> str:
         return f"<{self.config.title}, seed {self.seed}, after {self.step:,} steps>"
+
+    def play(
+        self, path: str | os.PathLike[str], episodes: int = 1, env: tuple[Any, Any] | None = None
+    ) -> list[float]:
+        """Write a GIF of the run's first evaluation episodes, and give their returns.
+
+        `env` is needed if the sweep was given its environment as an object.
+        """
+        from jaxrl.sweeps import film
+
+        return film.record(self, Path(path), episodes, env)
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the noiseless policy, with its normaliser and action scaling.

@@ -63,11 +63,13 @@ class Evaluation:
         return row | _checked(self.probe(snapshot, run.key(Stream.PROBE, tick)), row)
 
 
+def keys_at(keys: Array, time: Array | int) -> Array:
+    """Each episode's key for its reset, at time 0, or for a step."""
+    return jax.vmap(jax.random.fold_in, (0, None))(keys, time)
+
+
 def episode_returns(task: Task, policy: Policy, keys: Array, sampled: bool = False) -> Array:
     """The undiscounted return of one episode for each key. Stops once they have all ended."""
-
-    def keys_at(time: Array) -> Array:
-        return jax.vmap(jax.random.fold_in, (0, None))(keys, time)
 
     def unfinished(carry: Any) -> Array:
         time, _, _, _, running = carry
@@ -77,11 +79,11 @@ def episode_returns(task: Task, policy: Policy, keys: Array, sampled: bool = Fal
         time, env_state, obs, returns, running = carry
         act_key = jax.random.fold_in(keys[0], time + task.spaces.time_limit) if sampled else None
         action = policy.agent.act(policy.state, policy.normalize(obs), act_key)
-        new = jax.vmap(task.step)(keys_at(time), env_state, action)
+        new = jax.vmap(task.step)(keys_at(keys, time), env_state, action)
         returns += jnp.where(running, new.reward, 0.0)
         return time + 1, new.env_state, new.obs, returns, running & ~new.ended
 
-    env_state, obs = jax.vmap(task.reset)(keys_at(jnp.int32(0)))
+    env_state, obs = jax.vmap(task.reset)(keys_at(keys, 0))
     start = (1, env_state, obs, jnp.zeros(len(keys), jnp.float32), jnp.ones(len(keys), bool))
     return jax.lax.while_loop(unfinished, step, start)[3]
 
