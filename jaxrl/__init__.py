@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from jaxrl.sweeps.api import preset as preset
     from jaxrl.sweeps.api import sweep as sweep
     from jaxrl.sweeps.results import load as load
+    from jaxrl.training.evaluation import Snapshot as Snapshot
 
 _MODULES = {
     "agents.actor_critic": ["ActorCritic"],
@@ -29,6 +30,7 @@ _MODULES = {
     "sweeps.api": ["sweep", "preset"],
     "sweeps.contract": ["check_agent"],
     "sweeps.results": ["load", "Results"],
+    "training.evaluation": ["Snapshot"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

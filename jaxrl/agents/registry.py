@@ -23,8 +23,7 @@ AGENTS: dict[str, Any] = {
     "actor_critic": ActorCritic,
     "reinforce": Reinforce,
 }
-_REQUIRED = ("init", "act", "update", "memory", "actions")
-_REQUIRED += ("gamma", "num_envs", "reward_scale", "normalize_obs")  # type: ignore[assignment]
+_REQUIRED = [name for name in (*Agent.__annotations__, *vars(Agent)) if not name.startswith("_")]
 
 
 def make(name: str) -> Agent:
@@ -53,7 +52,7 @@ def settings_of(agent: Any) -> dict[str, Any]:
 
 
 def read_setting(agent: Any, name: str, value: Any) -> Any:
-    kinds = _kinds(type(agent))
+    kinds = _kinds(agent.__class__)
     if name not in kinds:
         raise unknown("setting", name, kinds)
     return values.read(name, value, *kinds[name])

@@ -16,8 +16,8 @@ from jaxrl.protocol import Spec
 class Spaces(struct.PyTreeNode):
     """The bounds are leaves, since they can depend on a swept parameter."""
 
-    low: Array  # flat; empty for discrete actions
-    high: Array
+    low: Array | np.ndarray  # flat; empty for discrete actions
+    high: Array | np.ndarray
     obs_shapes: tuple[tuple[int, ...], ...] = struct.field(pytree_node=False)  # of each leaf
     obs_choices: int | None = struct.field(pytree_node=False)  # if it is one discrete number
     action_shape: tuple[int, ...] = struct.field(pytree_node=False)

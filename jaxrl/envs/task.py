@@ -85,6 +85,8 @@ def _read_spaces(env: Any, params: Any) -> Spaces:
     if limit is None or not 1 <= limit <= 1_000_000:
         raise InputError(f"max_steps_in_episode must be from 1 to 1,000,000, not {limit}")
     actions = env.action_space(params)
+    shape: tuple[int, ...]
+    choices: int | None
     if hasattr(actions, "n"):
         shape, choices, low, high = (), int(actions.n), np.float32([]), np.float32([])
     elif hasattr(actions, "low"):

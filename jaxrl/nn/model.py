@@ -1,7 +1,7 @@
 """A network with its parameters and optimiser state, and one step of gradient descent."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +12,7 @@ from jax import Array
 from jaxrl.nn.networks import Module
 
 Params = Any
-Optimizer = optax.GradientTransformation
+Optimizer: TypeAlias = optax.GradientTransformation
 
 
 class Model(struct.PyTreeNode):
@@ -43,7 +43,7 @@ class Model(struct.PyTreeNode):
         """Several inputs are joined side by side. With a key, dropout is on."""
         x = jnp.concatenate(inputs, axis=-1)
 
-        def apply(params: Params, key: Array | None) -> Array:
+        def apply(params: Params, key: Array | None) -> Any:
             rngs = None if key is None else {"dropout": key}
             return self.network.apply({"params": params}, x, rngs=rngs)
 

@@ -20,8 +20,11 @@ def seal(item: Path) -> None:
 
 def is_intact(item: Path) -> bool:
     try:
-        return json.loads(item.with_suffix(".json").read_bytes()) == _survey(item)
-    except (OSError, ValueError):
+        return (
+            dict(json.loads(item.with_suffix(".json").read_bytes())).items()
+            <= _survey(item).items()
+        )
+    except (FileNotFoundError, ValueError, TypeError):  # a passing fault of the disk is no damage
         return False
 
 

@@ -50,15 +50,14 @@ def _restore(item: Path, shapes: Any, runs: int) -> Any:
     stored = _checkpointer().restore(item)
     wanted = _named(shapes)
     for name in sorted(stored.keys() | wanted.keys()):
-        have = stored[name].shape if name in stored else "absent"
-        need = (runs, *wanted[name].shape) if name in wanted else "absent"
+        have: Any = stored[name].shape if name in stored else "absent"
+        need: Any = (runs, *wanted[name].shape) if name in wanted else "absent"
         grown = name == "ring-rows" and have[::2] == need[::2] and have[1] <= need[1]
         if have != need and not grown:
             raise InputError(f"{item} does not fit these runs: {name} is {have}, not {need}")
-    paths, structure = jax.tree.flatten_with_path(shapes)
-    return structure.unflatten(
-        stored[_name(path)] if leaf.size else np.zeros((runs, *leaf.shape), leaf.dtype)
-        for path, leaf in paths
+    return jax.tree.map_with_path(
+        lambda path, x: stored[_name(path)] if x.size else np.zeros((runs, *x.shape), x.dtype),
+        shapes,
     )
 
 

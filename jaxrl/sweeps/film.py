@@ -27,9 +27,8 @@ def record(run: "TrainedRun", path: Path, episodes: int, env: Any) -> list[float
     if path.suffix.lower() != ".gif":
         raise InputError(f"the film is a GIF, so {path} should end in .gif")
     task = _task(run) if env is None else Task.create(*registry.checked("env", env))
-    keys = jax.random.split(
-        Run(run.agent, task, np.uint32(run.seed)).key(Stream.EVALUATE), episodes
-    )  # type: ignore[arg-type]
+    key = Run(run.agent, task, np.uint32(run.seed)).key(Stream.EVALUATE)
+    keys = jax.random.split(key, episodes)
 
     @jax.jit
     def step(keys: jax.Array, env_state: Any, obs: jax.Array) -> Any:

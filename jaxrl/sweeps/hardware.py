@@ -11,8 +11,8 @@ from typing import Any, Self
 import jax
 import psutil
 
-_PACKAGES = ("jaxrl", "jax", "jaxlib", "flax", "optax", "gymnax", "orbax-checkpoint", "numpy")
-_PACKAGES += ("mujoco-mjx", "playground")  # type: ignore[assignment]
+_PACKAGES = ["jaxrl", "jax", "jaxlib", "flax", "optax", "gymnax", "orbax-checkpoint", "numpy"]
+_PACKAGES += ["mujoco-mjx", "playground"]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import shutil
+from typing import Any
 
 import numpy as np
 
@@ -72,9 +73,13 @@ class Part:
         if self.files is not None and self.rows():
             self.files.write_rows(self.rows())
 
-    def save(self, step: int, state: RunState) -> None:
+    def worth_keeping(self, state: Any) -> RunState | Learned:
+        """What `save` takes of a tile's state, so that no more leaves the device."""
+        return state.learned if self.files is None else state
+
+    def save(self, step: int, state: Any) -> None:
         if self.files is None:
-            self.learned = state.learned
+            self.learned = state
             return
         finished = step == self.steps
         self.write_rows()  # first, so that no checkpoint is ever ahead of the rows

@@ -19,7 +19,8 @@ class Progress:
         """`done` and `total` count environment steps, over all runs."""
         self.manifest, self.done, self.total, self.visible = manifest, done, total, visible
         self.returns: dict[tuple[str, str], dict[tuple[int, int], float]] = defaultdict(dict)
-        self.updates, self.first = 0, (math.inf, done, 0)  # time, steps and updates at the start
+        self.stretches, self.last_line = 0, ""
+        self.first = (math.inf, done)  # the time and the steps from which the rate is measured
         self.console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
         self.live = visible and (self.console.is_terminal or self.console.is_jupyter)
         self.bar = rich.progress.Progress(
@@ -46,10 +47,10 @@ class Progress:
     def unfinished(self) -> bool:
         return self.done < self.total
 
-    def add(self, steps: int, updates: int, batches: list[Rows]) -> None:
-        self.done, self.updates = self.done + steps, self.updates + updates
-        if self.first[0] == math.inf and updates:  # the rate leaves out compiling
-            self.first = (time.monotonic(), self.done, self.updates)
+    def add(self, steps: int, batches: list[Rows], learning: bool) -> None:
+        self.done, self.stretches = self.done + steps, self.stretches + learning
+        if learning and self.stretches == 8:  # the first are short, and compete with compiling
+            self.first = (time.monotonic(), self.done)
         for rows in batches if self.visible else ():
             for config, seed, value in zip(
                 rows["config"], rows["seed"], rows["return"], strict=True
@@ -65,13 +66,14 @@ class Progress:
             self.shown = now
             if self.live:
                 self.bar.update(self.task, completed=self.done, description=self._line(now))
-            else:
-                self.console.print(self._line(now))
+            elif (line := self._line(now)) != self.last_line:
+                self.console.print(line)
+                self.last_line = line
 
     def _line(self, now: float) -> str:
         fields = [f"{min(1, self.done / max(self.total, 1)):4.0%}"]
         seconds, steps = now - self.first[0], self.done - self.first[1]
-        if seconds > 0 and steps > 0:
+        if seconds > 0.5 and steps > 0:
             left = datetime.timedelta(
                 seconds=round(max(0, self.total - self.done) * seconds / steps)
             )

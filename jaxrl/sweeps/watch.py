@@ -51,16 +51,13 @@ class Watcher:
 
     def advanced(self, wave: Wave, tile: Tile, stretch: Stretch, batches: list[Rows]) -> None:
         self.unreported += batches if self.callbacks else []
-        updates = wave.schedule.updates(tile.tick) - wave.schedule.updates(
-            tile.tick - stretch.ticks
-        )
-        runs = len(tile.members)
-        self.progress.add(stretch.ticks * wave.num_envs * runs, updates * runs, batches)
+        steps = stretch.ticks * wave.num_envs * len(tile.members)
+        self.progress.add(steps, batches, learning=tile.tick > wave.schedule.warmup)
 
     def refresh(self, parts: list[Part]) -> None:
         self.progress.show()
         if self.folder is not None:
-            self.rows_timer.run(lambda: [part.write_rows() for part in parts])
+            self.rows_timer.run(lambda: list(map(Part.write_rows, parts)))
             self.gather_timer.run(self.folder.gather)
         self.report_timer.run(self.report)
 

@@ -14,7 +14,6 @@ from jaxrl.storage.rows import Rows, join, select
 from jaxrl.sweeps.grid import Config
 from jaxrl.sweeps.part import Part
 from jaxrl.sweeps.tile import Stretch, Tile
-from jaxrl.training.loop import RunState
 
 _FIRST_STRIDE = 4
 
@@ -45,8 +44,10 @@ class Wave:
 
         before = join(part.rows() for part in parts)
         self.seconds_before = max(before.get("seconds", []), default=0.0)
-        lost = select(before, before["diverged"]) if before else {"config": [], "seed": []}
-        diverged = set(zip(lost["config"], lost["seed"], strict=True))
+        flagged = zip(
+            *(before.get(name, ()) for name in ("config", "seed", "diverged")), strict=True
+        )
+        diverged = {(config, seed) for config, seed, flag in flagged if flag}
         self.diverged = np.array([tuple(run) in diverged for run in self.runs])
 
         spans = [range(i, min(i + width, len(self.runs))) for i in range(0, len(self.runs), width)]
@@ -116,15 +117,15 @@ class Wave:
 
     def save(self) -> None:
         step = self.goal * self.num_envs
-        if step > self.parts[0].step or self.finished:
-            on_disk = self.parts[0].files is not None
-            states = [
-                t.state if on_disk else RunState(t.state.learned, *[None] * 5) for t in self.tiles
-            ]  # type: ignore[union-attr,arg-type]
+        if step > self.parts[0].step:
+            states = [self.parts[0].worth_keeping(tile.state) for tile in self.tiles]
             everyone = _concatenate(jax.device_get(states))
-            ends = list(itertools.accumulate(len(part.runs) for part in self.parts))
+            ends = itertools.accumulate(len(part.runs) for part in self.parts)
             for part, end in zip(self.parts, ends, strict=True):
                 part.save(step, _take(everyone, slice(end - len(part.runs), end)))
+        else:
+            for part in self.parts:
+                part.write_rows()
         self.held, self.saved_at = False, time.monotonic()
 
 

@@ -13,7 +13,7 @@ from flax import struct
 from jax import Array
 
 from jaxrl.envs.task import Task
-from jaxrl.protocol import Agent, Batch, Episodes, Metrics, Replay
+from jaxrl.protocol import Agent, Batch, Episodes, Metrics, Replay, Spec
 from jaxrl.training import keys
 from jaxrl.training.normalizer import Normalizer
 from jaxrl.training.policy import Policy
@@ -30,7 +30,7 @@ class Run(struct.PyTreeNode):
 
     agent: Agent
     task: Task
-    seed: Array
+    seed: Any
 
     @property
     def schedule(self) -> Schedule:
@@ -62,7 +62,7 @@ def policy(run: Run, learned: Learned) -> Policy:
     return Policy(run.agent, learned.agent, learned.normalizer, run.task.spaces)
 
 
-def init_learned(agent: Agent, key: Array, spec: Any) -> Learned:
+def init_learned(agent: Agent, key: Array, spec: Spec) -> Learned:
     normalizer = Normalizer.create(spec.obs_size) if agent.normalize_obs else None
     return Learned(agent.init(key, spec), normalizer)
 
