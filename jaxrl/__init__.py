@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from jaxrl.analysis.report import report as report
     from jaxrl.sweeps.api import preset as preset
     from jaxrl.sweeps.api import sweep as sweep
+    from jaxrl.sweeps.cluster import Slurm as Slurm
     from jaxrl.sweeps.results import load as load
     from jaxrl.training.evaluation import Snapshot as Snapshot
 
@@ -28,6 +29,7 @@ _MODULES = {
     "nn.model": ["Model"],
     "protocol": ["Agent", "Batch", "Spec", "Replay", "Rollout", "Episodes"],
     "sweeps.api": ["sweep", "preset"],
+    "sweeps.cluster": ["Slurm"],
     "sweeps.contract": ["check_agent"],
     "sweeps.results": ["load", "Results"],
     "training.evaluation": ["Snapshot"],

@@ -12,8 +12,16 @@ class StorageError(OSError):
     """A sweep's folder could not be written or read. What was saved before is intact."""
 
 
+class JobError(RuntimeError):
+    """Slurm, one of its jobs or another process of the sweep failed. What was saved is intact."""
+
+
 class Interrupted(KeyboardInterrupt):
     """A signal stopped the sweep. The message says how to go on."""
+
+    def __init__(self, message: str, signal: str = "SIGINT") -> None:
+        super().__init__(message)
+        self.signal = signal
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

@@ -12,7 +12,7 @@ from jaxrl.cli.play import Export, Play
 from jaxrl.cli.report import Report
 from jaxrl.cli.status import Prune, Status
 from jaxrl.cli.sweep import Sweep
-from jaxrl.errors import InputError, StorageError
+from jaxrl.errors import InputError, JobError, StorageError
 
 
 def run(arguments: list[str] | None = None) -> int:
@@ -26,7 +26,7 @@ def run(arguments: list[str] | None = None) -> int:
     )
     try:
         command.run()
-    except (InputError, StorageError) as error:
+    except (InputError, JobError, StorageError) as error:
         print(f"jaxrl: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt as stop:

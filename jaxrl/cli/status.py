@@ -6,6 +6,8 @@ from pathlib import Path
 
 import tyro
 
+_URGENCY = ("failed", "running", "stopped", "queued", "waiting", "finished")
+
 
 @dataclass
 class Status:
@@ -13,16 +15,20 @@ class Status:
 
     folder: tyro.conf.Positional[Path]
     """The sweep's folder."""
+    all: bool = False
+    """Show every part and every failed job's log, and not only the first few."""
 
     def run(self) -> None:
         from jaxrl.cli.tables import print_results, print_table
         from jaxrl.storage.folder import Folder
-        from jaxrl.storage.status import survey
+        from jaxrl.sweeps import jobs
 
         folder = Folder(self.folder)
-        manifest, parts = folder.manifest(), survey(folder)
+        manifest = folder.manifest()
+        parts, failed = jobs.survey(folder)
         print_results(folder.curves(), manifest)
-        shown = sorted(parts, key=lambda part: part.state in ("finished", "waiting"))[:40]
+        shown = sorted(parts, key=lambda part: _URGENCY.index(part.state))
+        shown = shown if self.all else shown[:40]
         print_table(
             ["part", "first run", "runs", "state", "step", "saved at", "of"],
             (
@@ -40,7 +46,12 @@ class Status:
         done = sum(part.step * len(part.record.runs) for part in parts)
         total = sum(part.record.steps * len(part.record.runs) for part in parts)
         print(f"{done / total:.0%} done. Runs:", ", ".join(f"{n:,} {s}" for s, n in runs.items()))
-        if "stopped" in runs:
+        if len(shown) < len(parts):
+            print(f"These are {len(shown)} of {len(parts):,} parts; --all shows each.")
+        for job in failed if self.all else failed[:3]:
+            which = ", ".join(map(str, job.parts[:8])) + ", ..." * (len(job.parts) > 8)
+            print(f"The job with part {which} failed. {job.log_tail(folder)}")
+        if "stopped" in runs or "failed" in runs:
             print("Run the sweep's command again to go on.")
 
 

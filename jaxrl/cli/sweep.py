@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 import tyro
 
+from jaxrl.cli.placement import DistributedFlags, SlurmFlags
 from jaxrl.errors import InputError
 
 Assignments = Annotated[
@@ -47,9 +48,21 @@ class Sweep:
     """Log each run under OUT/tensorboard."""
     dry_run: bool = False
     """Print the runs, programs and memory, and stop."""
+    slurm: tyro.conf.OmitArgPrefixes[SlurmFlags] = dataclasses.field(default_factory=SlurmFlags)
+    """Training on a Slurm cluster."""
+    distributed: tyro.conf.OmitArgPrefixes[DistributedFlags] = dataclasses.field(
+        default_factory=DistributedFlags
+    )
+    """Training on a TPU pod, or in another job of several processes."""
 
     def run(self) -> None:
-        grid = assignments(self.set)
+        grid, slurm = assignments(self.set), self.slurm.read()
+        if self.distributed.distributed and (slurm or self.out is None):
+            raise InputError("--distributed needs --out, and does not go with --slurm")
+        with self.distributed.joined() as speaks:
+            self._sweep(grid, slurm, speaks)
+
+    def _sweep(self, grid: dict[str, Any], slurm: Any, speaks: bool) -> None:
         out = self.out or Path("runs", time.strftime("%Y-%m-%d-%H%M%S"))
 
         import jaxrl
@@ -70,12 +83,16 @@ class Sweep:
                 keep_replay=not self.drop_replay,
                 tensorboard=self.tensorboard,
                 dry_run=self.dry_run,
+                slurm=slurm,
+                distributed=self.distributed.distributed,
             )
         except KeyboardInterrupt as stop:
             if self.out is None and out.exists():
                 raise KeyboardInterrupt(f"{stop} Add --out {out} to it.") from None
             raise
-        if not self.dry_run:
+        if self.slurm.detach and not self.dry_run:
+            print(f"The results go to {out}.")
+        elif speaks and not self.dry_run:
             from jaxrl.analysis.overview import save_curves
             from jaxrl.cli.tables import print_results
 

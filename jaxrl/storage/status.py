@@ -1,17 +1,18 @@
 """How far a sweep has come, read from its folder while it runs or after."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from jaxrl.storage import seals
 from jaxrl.storage.folder import Folder, PartFolder
-from jaxrl.storage.manifest import PartRecord
+from jaxrl.storage.manifest import Manifest, PartRecord
 
 
 @dataclass(frozen=True)
 class PartStatus:
     index: int
     record: PartRecord
-    state: str  # finished, running, waiting or stopped
+    state: str  # finished, running, waiting or stopped; under Slurm also queued or failed
     step: int  # of its latest evaluation
     saved: int  # of its latest checkpoint
 
@@ -20,6 +21,11 @@ def is_finished(files: PartFolder, steps: int) -> bool:
     """Whether it has its last rows and an undamaged policy."""
     saved = steps in files.saved_steps() and steps in files.rows().get("step", ())
     return saved and seals.is_intact(files.checkpoint(steps) / seals.POLICY)
+
+
+def unsaved(folder: Folder, manifest: Manifest, indices: Iterable[int]) -> list[int]:
+    """Those that lack their last checkpoint. It opens no file, so it can be asked often."""
+    return [i for i in indices if not folder.part(i).checkpoint(manifest.parts[i].steps).exists()]
 
 
 def survey(folder: Folder) -> list[PartStatus]:

@@ -3,8 +3,10 @@
 import contextlib
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+import jax
 
 from jaxrl import values
 from jaxrl.agents import presets
@@ -13,8 +15,10 @@ from jaxrl.errors import InputError
 from jaxrl.protocol import Agent
 from jaxrl.storage.folder import Folder
 from jaxrl.storage.rows import to_curves
-from jaxrl.sweeps import launch, memory
+from jaxrl.sweeps import jobs, launch, memory, multihost
+from jaxrl.sweeps import slurm as slurm_jobs
 from jaxrl.sweeps import tensorboard as tensorboard_logs
+from jaxrl.sweeps.cluster import Slurm
 from jaxrl.sweeps.hardware import Hardware
 from jaxrl.sweeps.plan import Plan, make_plan
 from jaxrl.sweeps.request import Request, read_seeds, read_steps
@@ -42,6 +46,8 @@ def sweep(
     callback: Callback | None = None,
     progress: bool = True,
     dry_run: bool = False,
+    slurm: Slurm | None = None,
+    distributed: bool = False,
 ) -> Results:
     """Train every agent on every environment, for each point of the grid and each seed.
 
@@ -64,6 +70,8 @@ def sweep(
         callback: Called with each new batch of rows, as a DataFrame.
         progress: Show the presets and the progress on standard error.
         dry_run: Print the runs, programs and memory, and neither train nor write.
+        slurm: Train in Slurm jobs. If this process has not used JAX yet, it then stays on the CPU.
+        distributed: Share the runs among the processes of `jax.distributed`, which all call this.
 
     Raises:
         ValueError: For bad input, before anything is compiled or written.
@@ -92,32 +100,82 @@ def sweep(
         if folder is None:
             raise InputError("TensorBoard logs go in the sweep's folder, so give out as well")
 
-    hardware = Hardware.detect()
-    plan = make_plan(request, folder)
-    memory.check_fits(plan, hardware, on_disk=folder is not None)
-    if progress or dry_run:
-        print(_announcement(plan), file=sys.stderr)
-    agent_list = [config.agent for config in plan.configs]
+    if slurm is not None or distributed:
+        _check_placement(folder, slurm, distributed, callback)
+
+    def announce(plan: Plan) -> None:
+        if progress or dry_run:
+            print(_announcement(plan), file=sys.stderr)
+
+    if distributed and folder is not None and not dry_run:
+        plan = multihost.run(request, folder, announce, callback, progress)
+        return _results(plan, folder.curves(), folder)
+
+    with contextlib.nullcontext() if slurm is None else _no_accelerator():
+        hardware = Hardware.detect()
+        plan = make_plan(request, folder, 1 if slurm is None else slurm.jobs)
+    if slurm is None:  # jobs check their own nodes
+        memory.check_fits(plan, hardware, on_disk=folder is not None)
+    announce(plan)
     if dry_run:
         print(memory.describe(plan, hardware))
-        return Results(to_curves([], plan.manifest), plan.manifest, [], {}, agent_list)
-    with contextlib.ExitStack() as stack:
-        if folder is not None:
-            stack.enter_context(folder.lock())
-            plan.commit(folder)
-        left = launch.unfinished(plan, folder)
-        parts = launch.train(plan, left, folder, hardware, callback, progress)
-        if folder is not None:
-            return Results(folder.gather(), plan.manifest, folder.machines(), folder, agent_list)
-    curves = to_curves((part.rows() for part in parts), plan.manifest)
-    learned: dict[int, Any] = {part.index: part.learned for part in parts}
-    return Results(curves, plan.manifest, [hardware.describe()], learned, agent_list)
+        return Results(to_curves([], plan.manifest), plan.manifest, [], {}, _agents(plan))
+    if folder is None:
+        parts = launch.train(plan, plan.programs, None, hardware, callback, progress)
+        curves = to_curves((part.rows() for part in parts), plan.manifest)
+        learned: dict[int, Any] = {part.index: part.learned for part in parts}
+        return Results(curves, plan.manifest, [hardware.describe()], learned, _agents(plan))
+    if slurm is not None:
+        slurm_jobs.run(plan, folder, slurm, progress)
+        return _results(plan, folder.gather(), folder)
+    with folder.lock():
+        jobs.take_over(folder)
+        plan.commit(folder)
+        launch.train(plan, launch.unfinished(plan, folder), folder, hardware, callback, progress)
+        return _results(plan, folder.gather(), folder)
 
 
 def preset(agent: str, env: str, name: str | None = None) -> Agent:
     """An agent with the "tuned" or the "paper" settings; by default tuned, where there are some."""
     env_registry.check_known(env)
     return presets.find(agent, env, name).agent
+
+
+def _check_placement(
+    folder: Folder | None, slurm: Slurm | None, distributed: bool, callback: Callback | None
+) -> None:
+    if slurm is not None and distributed:
+        raise InputError("choose slurm, which submits jobs, or distributed, which runs inside one")
+    if folder is None:
+        raise InputError("the machines of a sweep meet in a folder that they share, so give out")
+    if distributed:
+        multihost.check_started()
+    elif not isinstance(slurm, Slurm):
+        raise InputError(f"slurm must be a jaxrl.Slurm(...), not {slurm!r}")
+    elif callback is not None:
+        raise InputError("a callback cannot be called from Slurm jobs; use jaxrl.load meanwhile")
+    else:
+        slurm.check_usable(folder)
+        slurm_jobs.require()
+
+
+@contextlib.contextmanager
+def _no_accelerator() -> Iterator[None]:
+    """Planning starts JAX, which would take a login node's GPU. Jobs inherit no such setting."""
+    before = jax.config.jax_platforms  # type: ignore[attr-defined]
+    jax.config.update("jax_platforms", "cpu")
+    try:
+        yield
+    finally:
+        jax.config.update("jax_platforms", before)
+
+
+def _results(plan: Plan, curves: Any, folder: Folder) -> Results:
+    return Results(curves, plan.manifest, folder.machines(), folder, _agents(plan))
+
+
+def _agents(plan: Plan) -> list[Agent]:
+    return [config.agent for config in plan.configs]
 
 
 def _announcement(plan: Plan) -> str:

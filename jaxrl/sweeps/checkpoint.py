@@ -77,5 +77,10 @@ def _checkpointer() -> Any:
     # Each process of a multi-host job saves its own parts, and waits for no other.
     me = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(me, {me}, f"jaxrl-{me}")
-    handler = ocp.PyTreeCheckpointHandler(use_compression=False, multiprocessing_options=alone)
+    options: dict[str, Any] = {"use_compression": False, "multiprocessing_options": alone}
+    if me != 0:
+        from jaxrl.sweeps import array_writer
+
+        options["type_handler_registry"] = array_writer.registry()
+    handler = ocp.PyTreeCheckpointHandler(**options)
     return ocp.Checkpointer(handler, multiprocessing_options=alone)

@@ -29,6 +29,11 @@ def unfinished(plan: Plan, folder: Folder | None) -> list[int]:
     return left
 
 
+def deal(indices: list[int], hands: int) -> list[list[int]]:
+    """In turn, as cards are. Like parts lie together, so each hand gets some of the slow ones."""
+    return [indices[hand::hands] for hand in range(hands)]
+
+
 def train(
     plan: Plan,
     indices: Iterable[int],
@@ -36,7 +41,9 @@ def train(
     hardware: Hardware,
     callback: Callback | None = None,
     progress: bool = True,
+    gather: bool = True,
 ) -> list[Part]:
+    """`gather` keeps `curves.csv` current, which is too much work for each of many jobs to do."""
     parts = [Part(plan, index, folder) for index in indices]
     if not parts:
         return parts
@@ -52,7 +59,7 @@ def train(
         bar = stack.enter_context(Progress(plan.manifest, done, total, progress))
         for part in parts:
             stack.callback(part.close)
-        watcher = Watcher(plan.manifest, folder, callbacks, bar)
+        watcher = Watcher(plan.manifest, folder, callbacks, bar, gather)
         try:
             if folder is not None:
                 folder.add_machine(hardware.describe())
@@ -61,8 +68,10 @@ def train(
             watcher.report()
             if folder is None:
                 raise Interrupted(f"Stopped by {stop}. Without out=, nothing was saved.") from None
-            folder.gather()
-            raise Interrupted(f"Stopped by {stop}, and saved in {folder.path}. {_GO_ON}") from None
+            if gather:
+                folder.gather()
+            message = f"Stopped by {stop}, and saved in {folder.path}. {_GO_ON}"
+            raise Interrupted(message, signal=str(stop)) from None
         except StorageError as error:
             raise StorageError(f"{error}. What was saved before is intact. {_GO_ON}") from error
         watcher.report()

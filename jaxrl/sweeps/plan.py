@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +36,9 @@ class Plan:
         if (folder.manifest() if folder.holds_sweep() else None) != self.stored:
             raise InputError(f"another process is working in {folder.path}")
         folder.write_manifest(self.manifest)
+
+    def only(self, indices: Iterable[int]) -> "Plan":
+        return dataclasses.replace(self, programs={i: self.programs[i] for i in indices})
 
     def run_count(self) -> int:
         return sum(len(self.manifest.parts[index].runs) for index in self.programs)
@@ -78,9 +81,10 @@ def make_plan(request: Request, folder: Folder | None, shares: int = 1) -> Plan:
     for index, config in enumerate(configs):
         if new := [(index, seed) for seed in request.seeds if (index, seed) not in known]:
             groups[program_of(index, config.steps), config.steps, config.record.eval_every] += new
-    share = max(1, sum(map(len, groups.values())) // shares)
+    total = sum(map(len, groups.values()))
     for (program, steps, _), runs in groups.items():
-        count = math.ceil(len(runs) / min(share, _part_size(program)))
+        takers = math.ceil(len(runs) * shares / total)  # each gets as many parts as the others
+        count = min(len(runs), takers * math.ceil(len(runs) / takers / _part_size(program)))
         for i in range(count):
             programs[len(parts)] = program
             parts.append(

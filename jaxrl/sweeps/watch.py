@@ -39,9 +39,10 @@ class Watcher:
         folder: Folder | None,
         callbacks: Sequence[Callback],
         progress: Progress,
+        gather: bool = True,
     ) -> None:
         self.manifest, self.folder, self.callbacks = manifest, folder, list(callbacks)
-        self.progress, self.began = progress, time.monotonic()
+        self.progress, self.gather, self.began = progress, gather, time.monotonic()
         self.unreported: list[Rows] = []
         self.report_timer, self.rows_timer, self.gather_timer = _Timer(1), _Timer(2), _Timer(10)
 
@@ -58,7 +59,8 @@ class Watcher:
         self.progress.show()
         if self.folder is not None:
             self.rows_timer.run(lambda: list(map(Part.write_rows, parts)))
-            self.gather_timer.run(self.folder.gather)
+            if self.gather:
+                self.gather_timer.run(self.folder.gather)
         self.report_timer.run(self.report)
 
     def report(self) -> None:

@@ -1,0 +1,38 @@
+"""Lets a process other than the first save NumPy arrays with orbax.
+
+orbax takes such arrays to be the same in all processes, and silently writes only process 0's.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+import tensorstore
+from orbax.checkpoint import type_handlers
+from orbax.checkpoint._src.serialization.tensorstore_utils import build_array_write_spec
+
+
+class _Writer(type_handlers.NumpyHandler):
+    async def serialize(self, values: Sequence[Any], infos: Sequence[Any], args: Any = None) -> Any:
+        await asyncio.gather(*map(_write, values, infos))
+        return []  # nothing is left to wait for
+
+
+async def _write(value: np.ndarray, info: Any) -> None:
+    await info.await_path_creation()
+    spec = build_array_write_spec(
+        info,
+        global_shape=value.shape,
+        local_shape=value.shape,
+        dtype=value.dtype,
+        use_ocdbt=info.is_ocdbt_checkpoint,
+        process_index=jax.process_index(),
+    )
+    store = await tensorstore.open(spec.json, create=True, open=True, context=info.ts_context)
+    await store.write(value)
+
+
+def registry() -> Any:
+    return type_handlers.create_type_handler_registry((np.ndarray, _Writer()))
