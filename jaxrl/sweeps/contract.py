@@ -38,7 +38,8 @@ def _check(agent: Agent, spec: Spec) -> None:
     # Three runs at once, as in a sweep: the first and the last have the same key.
     stacked = jax.tree.map(lambda leaf: np.stack([leaf] * 3), agent)
     with _rule("work under jit and vmap, with its numbers traced (mark shapes as static)"):
-        mapped = jax.jit(jax.vmap(exercise, (0, 0, None)))
+        quickly = {"xla_backend_optimization_level": 0}
+        mapped = jax.jit(jax.vmap(exercise, (0, 0, None)), compiler_options=quickly)
         # A count that every delay up to 10, and 20, divides.
         outcome = mapped(stacked, keys[jnp.array([0, 1, 0])], jnp.int32(2520))
     state, new, metrics, noiseless, sampled = jax.device_get(outcome)

@@ -1,4 +1,4 @@
-"""One trained run, and its policy as a file that needs only JAX."""
+"""One trained run, and its policy as a file that needs no jaxrl."""
 
 import os
 from pathlib import Path
@@ -18,7 +18,7 @@ class TrainedRun(Policy):
     """Has `act`, `q`, `state` and `agent`."""
 
     config: ConfigRecord = struct.field(pytree_node=False)
-    seed: int = struct.field(pytree_node=False)
+    seed: int  # a leaf, so that one `jax.jit` of a function of a run serves every seed
     step: int = struct.field(pytree_node=False)
     trusted: bool = struct.field(pytree_node=False)  # whether code that `config` names may run
 

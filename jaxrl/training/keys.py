@@ -58,5 +58,6 @@ _FLAT = define_prng_impl(
 )
 
 
-def from_seed(seed: Array) -> Array:
-    return jax.random.key(seed, impl=_FLAT)
+def for_stream(seed: Array, stream: int) -> Array:
+    """A key is any two words, so each pair is its own generator. Stream 0 is `key(seed)`."""
+    return jax.random.wrap_key_data(jnp.stack([jnp.uint32(stream), jnp.uint32(seed)]), impl=_FLAT)

@@ -38,8 +38,7 @@ class Run(struct.PyTreeNode):
 
     def key(self, stream: Stream, index: Array | int = 0) -> Array:
         """Randomness comes from the seed, its purpose and the time, so no key is carried."""
-        root = keys.from_seed(self.seed)
-        return jax.random.fold_in(jax.random.fold_in(root, int(stream)), index)
+        return jax.random.fold_in(keys.for_stream(self.seed, int(stream)), index)
 
 
 class Learned(struct.PyTreeNode):

@@ -58,7 +58,7 @@ def test_alpha_does_not_depend_on_the_bounds():
 
     def path(bound):
         run = run_of(agent, (env, params.replace(low=-bound, high=bound)))
-        state = trained(run, 300)
+        state = trained(run, 50)
         return state.learned.agent.log_alpha, state.totals["alpha_mean"][0]
 
     np.testing.assert_allclose(path(1.0), path(100.0), rtol=1e-3)

@@ -15,9 +15,14 @@ import jaxrl
 RNG = np.random.default_rng(0)
 ROWS, LR, ACTOR_LR, TAU = 6, 0.1, 0.05, 0.25
 NOISE = RNG.normal(size=(ROWS, 2)) * 2
-OBS, NEXT_OBS, ACTION = RNG.normal(size=(ROWS, 3)), RNG.normal(size=(ROWS, 3)), np.tanh(NOISE[::-1])
+OBS, NEXT_OBS, ACTION = (
+    RNG.normal(size=(ROWS, 3)),
+    RNG.normal(size=(ROWS, 3)),
+    np.tanh(NOISE[::-1] / 2),
+)
 CHOICE, REWARD = RNG.integers(2, size=ROWS), RNG.normal(size=ROWS)
 DISCOUNT, ENDED = np.array([0.9, 0.9, 0, 0.9, 0.9, 0.9]), np.array([0, 0, 1, 0, 1, 0], bool)
+NEXT_OBS[:-1][~ENDED[:-1]] = OBS[1:][~ENDED[:-1]]  # within an episode, steps follow each other
 SMALL = {"hidden": (4,), "activation": "tanh", "optimizer": "sgd", "lr": LR, "actor_lr": ACTOR_LR}
 
 
@@ -206,9 +211,7 @@ def test_policy_gradients(agent, kind):
     critic = descended(
         lambda p: ((target - net(p, OBS)[:, 0]) ** 2).mean() / 2, old["critic"], LR * learns_value
     )
-    flat = [ravel_pytree(tree)[0] for tree in (new["actor"], actor)]
-    np.testing.assert_allclose(*flat, rtol=2e-3, atol=3e-6)  # arctanh of float32 actions near 1
-    assert_matches(new, critic=critic)
+    assert_matches(new, actor=actor, critic=critic)
 
 
 def test_adam_and_gradient_clipping():

@@ -14,10 +14,10 @@ EXAMPLES = Path(__file__).parents[2] / "docs/examples"
 def test_sweep_status_report_play_export_and_prune(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sweep = ["sweep", *TINY_FLAGS, "--seeds", "100:103", "--steps", "3e2", "--out", "demo"]
-    assert run([*sweep, "--set", "lr=1e-3,1e300"]) == 0
+    assert run([*sweep, "--set", "lr=1e-3,1e30"]) == 0
     printed = capsys.readouterr()
     assert "paper preset" in printed.err and "100%" in printed.err and "\x1b" not in printed.err
-    assert "Diverged by step 300: td3 on Pendulum-v1, lr=1e+300, seed 102" in printed.out
+    assert "Diverged by step 300: td3 on Pendulum-v1, lr=1e+30, seed 102" in printed.out
     assert set(pd.read_csv("demo/curves.csv")["seed"]) == {100, 101, 102}
     assert Path("demo/curves.png").read_bytes().startswith(b"\x89PNG")
 

@@ -41,7 +41,7 @@ pytestmark = pytest.mark.usefixtures("no_compiling")
         ({"grid": {"activation": "rellu"}}, "did you mean 'relu'"),
         ({"grid": {"alpha": 0}}, "tune_alpha=false"),
         ({"grid": {"target_critics": 3}}, "exceeds num_critics"),
-        ({"grid": {"hidden": (16384,) * 60}}, "GB of memory.*lower hidden"),
+        ({"grid": {"hidden": (16384,) * 60}}, "TB of memory.*lower hidden"),
         ({"grid": {"lr": range(1, 1000), "tau": np.linspace(0.1, 1, 999)}}, "more than 100,000"),
         ({"grid": {"buffer_size": 10**9, "num_envs": 8}, "steps": 10**9, "eval_every": 10**8,
           "envs": ["Seaquest-MinAtar"]}, "lower buffer_size"),

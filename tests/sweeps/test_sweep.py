@@ -103,7 +103,7 @@ def test_a_grid_or_a_list_of_agents_compiles_once(monkeypatch):
     base = jaxrl.TD3(**TINY, buffer_size=300)
     listed = tiny(1, agent=[base.replace(lr=a, tau=b) for a in (1e-3, 1e-2) for b in (0.01, 0.1)])
     assert lowered.count("train") == 2
-    assert_same_curves(crossed.curves, listed.curves)
+    assert_same_curves(crossed.curves, listed.curves[crossed.curves.columns])
     assert crossed.curves.query("step == 300")["return"].nunique() == 4
 
 

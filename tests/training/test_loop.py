@@ -122,6 +122,6 @@ def test_keys_give_the_bits_of_jaxs_own():
     seeds = np.array([0, 1, 77, 2**32 - 1], np.uint32)
     ours, theirs = (
         jax.jit(jax.vmap(lambda seed, make=make: draws(make(seed))))(seeds)
-        for make in (keys.from_seed, jax.random.key)
+        for make in (lambda seed: keys.for_stream(seed, 0), jax.random.key)
     )
     assert_identical(ours, theirs)

@@ -1,0 +1,181 @@
+"""Whole processes, start to finish: time to a result, start-up, overheads, scaling and memory.
+
+Name checks to run only those. Run it on an idle Linux machine.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import peers
+
+import jaxrl
+
+SCRATCH = Path(tempfile.mkdtemp())
+JAXRL = [sys.executable, "-m", "jaxrl"]
+TARGET = -160
+
+# Each library's own best settings for the race. Both evaluate 10 episodes, 5 times.
+REJAX = """
+import json, sys, time, jax, rejax
+from rejax.evaluate import evaluate
+settings = json.loads(sys.argv[1])
+algorithm = rejax.SAC.create(env="Pendulum-v1", hidden_layer_sizes=(64, 64), buffer_size=10_000,
+    eval_freq=settings["total_timesteps"] // 4, normalize_observations=True, **settings)
+algorithm = algorithm.replace(eval_callback=lambda a, state, key: evaluate(
+    a.make_act(state), key, a.env, a.env_params, 10, 200))
+keys = jax.random.split(jax.random.PRNGKey(0), 16)
+train = jax.jit(jax.vmap(algorithm.train)).lower(keys).compile()
+first = time.time()
+print(json.dumps([first, float(train(keys)[1][1][:, -1].mean())]))
+"""
+REJAX_SETTINGS = {"total_timesteps": 8000, "batch_size": 256, "learning_rate": 0.01}
+REJAX_SETTINGS |= {"polyak": 0.98, "fill_buffer": 256, "agent_kwargs": {"activation": "swish"}}
+OURS = """
+import json, sys, time, jaxrl
+from jaxrl.sweeps.tile import Tile
+first, advance = [], Tile.advance
+def noting(tile, stop, warmup, *rest):
+    first.append(time.time() if stop > warmup else 1e99)
+    return advance(tile, stop, warmup, *rest)
+Tile.advance = noting
+steps, settings = json.loads(sys.argv[1])
+results = jaxrl.sweep(["sac"], ["Pendulum-v1"], 16, steps, eval_every=steps // 4, grid=settings)
+print(json.dumps([min(first), results.curves.groupby("step")["return"].mean().iloc[-1]]))
+"""
+OUR_STEPS = 2000
+LIKE_REJAX = {"batch_size": 256, "lr": 0.01, "actor_lr": 0.01, "tau": 0.02, "gamma": 0.99}
+LIKE_REJAX |= {"alpha": 1, "reward_scale": 1, "warmup_steps": 256, "activation": "swish"}
+
+
+class Timed(NamedTuple):
+    seconds: float
+    memory: float
+    began: float
+    printed: str
+
+
+def timed(*command: Any, cache: str | None = "shared", status: int = 0) -> Timed:
+    """With `cache` None, nothing compiled earlier is used."""
+    folder = SCRATCH / cache if cache else tempfile.mkdtemp(dir=SCRATCH)
+    environment = os.environ | {"XDG_CACHE_HOME": str(folder), "JAX_PLATFORMS": "cpu"}
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        began = time.time()
+        process = subprocess.Popen(map(str, command), env=environment, stdout=out, stderr=errors)
+        _, outcome, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.time() - began, os.waitstatus_to_exitcode(outcome)
+        out.seek(0), errors.seek(0)
+        if process.returncode != status:
+            raise RuntimeError(errors.read())
+        return Timed(seconds, 1024 * usage.ru_maxrss, began, out.read())
+
+
+def sweep(*flags: Any, cache: str | None = "shared") -> Timed:
+    shutil.rmtree(SCRATCH / "out", ignore_errors=True)
+    shared = ["--agents", "sac", "--envs", "Pendulum-v1", "--out", SCRATCH / "out"]
+    return timed(*JAXRL, "sweep", *shared, *flags, cache=cache)
+
+
+def race() -> Iterator[str]:
+    """16 SAC seeds to a mean return of -160 on Pendulum."""
+
+    def entry(*command: Any, cache: str | None) -> tuple[float, float, float]:
+        result = timed(*command, cache=cache)
+        first, score = json.loads(result.printed)
+        return result.seconds, first - result.began, score
+
+    theirs = entry(peers.python("rejax"), "-c", REJAX, json.dumps(REJAX_SETTINGS), cache=None)
+    yield "rejax: {:.1f} s, first update at {:.1f} s, return {:.0f}".format(*theirs)
+    for name, job, cache in [
+        ("cold", [OUR_STEPS, {}], "race"),
+        ("warm", [OUR_STEPS, {}], "race"),
+        ("cold, with rejax's settings", [8000, LIKE_REJAX], None),
+    ]:
+        seconds, first, score = entry(sys.executable, "-c", OURS, json.dumps(job), cache=cache)
+        yield (
+            f"Python, {name}: {seconds:.1f} s ({theirs[0] / seconds:.1f}× sooner), first update at "
+            f"{first:.1f} s ({first / theirs[1]:.2f} of rejax's), return {score:.0f}"
+            + f" (short of {TARGET})"
+            * (score < TARGET)
+        )
+    for name in ("cold", "warm"):
+        flags = ["--seeds", 16, "--steps", OUR_STEPS, "--eval-every", OUR_STEPS // 4]
+        seconds = sweep(*flags, cache="race-command").seconds
+        yield f"command, {name}, with its files: {seconds:.1f} s ({theirs[0] / seconds:.1f}× sooner)"
+
+
+def startup() -> Iterator[str]:
+    """Commands that train nothing, against `import jax`."""
+
+    def median(*command: Any, status: int = 0) -> float:
+        return statistics.median(timed(*command, status=status).seconds for _ in range(5))
+
+    jax = median(sys.executable, "-c", "import jax")
+    yield f"--help: {median(*JAXRL, '--help') / jax:.2f}× of {jax:.2f} s"
+    yield f"a misspelt flag: {median(*JAXRL, 'sweep', '--sedes', status=2) / jax:.2f}×"
+
+
+def overhead() -> Iterator[str]:
+    """What default evaluation, logging and progress add to 16 seeds of 10,000 steps."""
+    quiet = {"eval_every": 10_000, "eval_episodes": 1, "progress": False}
+
+    def seconds(**options: Any) -> float:
+        began = time.time()
+        jaxrl.sweep(["sac"], ["Pendulum-v1"], 16, 10_000, **options)
+        return time.time() - began
+
+    seconds(**quiet), seconds(out=SCRATCH / "warming")
+    bare, full = seconds(**quiet), seconds(out=SCRATCH / "logged")
+    yield f"{full:.1f} s against {bare:.1f} s: {full / bare - 1:+.1%}, the final checkpoint included"
+
+
+def grid() -> Iterator[str]:
+    """A 4×4 grid of 4 seeds against 64 seeds, both with a cold cache."""
+    axes = ["--set", "lr=1e-3,2e-3,3e-3,5e-3", "tau=0.01,0.02,0.05,0.1"]
+    crossed, plain = (
+        sweep("--steps", 3000, *flags, cache=None).seconds
+        for flags in ([*axes, "--seeds", 4], ["--seeds", 64])
+    )
+    yield f"{crossed:.1f} s against {plain:.1f} s: {crossed / plain - 1:+.1%}"
+
+
+def scaling() -> Iterator[str]:
+    """Many short runs."""
+    flags = ["--steps", 450, "--eval-episodes", 2, "--drop-replay", "--seeds"]
+    sweep(*flags, 1)
+    for runs in (400, 4096):
+        result = sweep(*flags, runs)
+        yield f"{runs} runs: {result.seconds:.1f} s, {result.memory / 1e6:.0f} MB"
+
+
+def memory() -> Iterator[str]:
+    """Peak memory over that of a tiny sweep, with replays that fill."""
+    wide = ["--set", "num_envs=1000", "updates_per_step=0.0001", "--eval-every", 10**8]
+    idle = sweep(*wide, "--seeds", 1, "--steps", 20_000).memory
+    for seeds, rows in [(48, 10**6), (2, 2 * 10**7)]:
+        result = sweep(*wide, "--set", f"buffer_size={rows}", "--seeds", seeds, "--steps", rows)
+        state = seeds * rows * 9 * 4  # a Pendulum transition is 9 numbers
+        yield (
+            f"{seeds} replays of {rows:,}: {(result.memory - idle) / state:.2f}× their "
+            f"{state / 1e9:.1f} GB; {result.seconds:.1f} s with saving them"
+        )
+
+
+CHECKS = {check.__name__: check for check in (race, startup, overhead, grid, scaling, memory)}
+
+if __name__ == "__main__":
+    try:
+        for name in sys.argv[1:] or CHECKS:
+            print(CHECKS[name].__doc__)
+            for line in CHECKS[name]():
+                print(f"  {line}", flush=True)
+    finally:
+        shutil.rmtree(SCRATCH)
