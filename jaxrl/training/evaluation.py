@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxrl.envs import registry
 from jaxrl.envs.task import Task
 from jaxrl.errors import InputError
 from jaxrl.protocol import Batch, Metrics
@@ -35,6 +36,37 @@ class Snapshot(Policy):
         """What an update would learn from now, in the agent's units."""
         state = self._run_state
         return loop.recall(self._run, state.learned, state.ring, self.step, key)
+
+    def rollout(
+        self, key: Array, episodes: int, *, sampled: bool = False, time_limit: int | None = None
+    ) -> Batch:
+        """New episodes of this policy, shaped (time, episodes), in the agent's units.
+
+        Steps after an episode's end are not `valid`. A longer `time_limit` shows the rewards
+        that a critic, which bootstraps through the environment's own limit, has to predict.
+        """
+        task = self._run.task if time_limit is None else _with_limit(self._run.task, time_limit)
+        env_key, act_key = jax.random.split(key)
+        keys = jax.random.split(env_key, episodes)
+
+        def step(carry: Any, time: Array) -> tuple[Any, Batch]:
+            env_state, obs, running = carry
+            obs = self.normalize(obs)
+            noise = jax.random.fold_in(act_key, time) if sampled else None
+            action = self.agent.act(self.state, obs, noise)
+            new = jax.vmap(task.step)(keys_at(keys, time), env_state, action)
+            return (new.env_state, new.obs, running & ~new.ended), Batch(
+                obs=obs,
+                action=action,
+                reward=new.reward * self.agent.reward_scale,
+                discount=jnp.where(new.terminated, 0.0, jnp.float32(self.agent.gamma)),
+                next_obs=self.normalize(new.final_obs),
+                ended=new.ended,
+                valid=running,
+            )
+
+        start = (*jax.vmap(task.reset)(keys_at(keys, 0)), jnp.ones(episodes, bool))
+        return jax.lax.scan(step, start, 1 + jnp.arange(time_limit or task.spaces.time_limit))[1]
 
 
 Probe = Callable[[Snapshot, Array], Metrics]
@@ -86,6 +118,13 @@ def episode_returns(task: Task, policy: Policy, keys: Array, sampled: bool = Fal
     env_state, obs = jax.vmap(task.reset)(keys_at(keys, 0))
     start = (1, env_state, obs, jnp.zeros(len(keys), jnp.float32), jnp.ones(len(keys), bool))
     return jax.lax.while_loop(unfinished, step, start)[3]
+
+
+def _with_limit(task: Task, time_limit: int) -> Task:
+    # Not `Task.create`, which reads the parameters' values: here they may be tracers.
+    params = registry.configure(task.params, {"max_steps_in_episode": time_limit})
+    leaves, structure = jax.tree.flatten(params)
+    return task.replace(numbers=tuple(leaves), constants=(None,) * len(leaves), structure=structure)
 
 
 def _checked(measured: Any, taken: Metrics) -> Metrics:
