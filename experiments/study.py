@@ -1,11 +1,23 @@
 """What the studies share: their flags, and saving a table and a figure."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
+import jaxrl
+from jaxrl.agents import presets
+from jaxrl.analysis import intervals
+from jaxrl.analysis.figures import canvas
+from jaxrl.analysis.figures.palette import Pen
+
+Average = Callable[[ArrayLike], intervals.Estimate]
 TASKS = (
     "Pendulum-v1",
     "MountainCarContinuous-v0",
@@ -40,3 +52,27 @@ def finish(out: Path, name: str, table: pd.DataFrame, figure: Figure) -> None:
     figure.savefig(out / f"{name}.pdf")
     print(table.to_string(index=False, float_format="{:.4g}".format))
     print(f"Saved {out / name}.csv, .png and .pdf")
+
+
+def size(options: argparse.Namespace, env: str) -> tuple[int, int]:
+    """Seeds and steps: at full size, the budget that the presets were tuned for."""
+    return (4, 1000) if options.quick else (32, presets.find("td3", env, "tuned").steps)
+
+
+def sweep(agents: Any, env: Any, seeds: int, steps: int, out: Path, **more: Any) -> jaxrl.Results:
+    """`jaxrl.sweep` with 20 evaluations of 32 episodes, which keeps no replay once it is done."""
+    usual = {"eval_every": steps // 20, "eval_episodes": 32, "keep_replay": False}
+    return jaxrl.sweep(agents, env, seeds, steps, out=out, **usual | more)
+
+
+def cells(name: str, scores: ArrayLike, average: Average = intervals.mean) -> dict[str, float]:
+    """A table's columns for an average over seeds and its 95% interval."""
+    return dict(zip((name, f"{name}_low", f"{name}_high"), average(scores), strict=True))
+
+
+def draw(
+    ax: Axes, steps: np.ndarray, runs: np.ndarray, pen: Pen, average: Average = intervals.mean
+) -> None:
+    """The average of (seeds, evaluations), with its 95% interval as a band."""
+    canvas.line_with_band(ax, steps, np.transpose([average(x) for x in runs.T]), pen, rivals=1)
+    canvas.count_steps(ax)
