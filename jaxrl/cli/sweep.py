@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import tyro
 
 from jaxrl.cli.placement import DistributedFlags, SlurmFlags
-from jaxrl.errors import InputError
+from jaxrl.errors import InputError, JobError
 
 Assignments = Annotated[
     list[list[str]], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="NAME=VALUE[,VALUE...]")
@@ -86,9 +86,9 @@ class Sweep:
                 slurm=slurm,
                 distributed=self.distributed.distributed,
             )
-        except KeyboardInterrupt as stop:
+        except (KeyboardInterrupt, JobError) as stop:
             if self.out is None and out.exists():
-                raise KeyboardInterrupt(f"{stop} Add --out {out} to it.") from None
+                raise type(stop)(f"{stop}\nTo go on, add --out {out}.") from None
             raise
         if self.slurm.detach and not self.dry_run:
             print(f"The results go to {out}.")

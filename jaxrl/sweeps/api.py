@@ -179,7 +179,7 @@ def _agents(plan: Plan) -> list[Agent]:
 
 
 def _announcement(plan: Plan) -> str:
-    lines = {}
+    lines: dict[str, None] = {}
     for config in plan.configs:
         record = config.record
         source = f"{record.preset} preset" if record.preset else "own settings"

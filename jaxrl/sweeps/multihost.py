@@ -19,7 +19,7 @@ import jax
 from jax._src.distributed import global_state
 
 from jaxrl import values
-from jaxrl.errors import InputError, Interrupted, JobError
+from jaxrl.errors import InputError, Interrupted, JobError, StorageError
 from jaxrl.storage.folder import Folder
 from jaxrl.sweeps import jobs, launch, memory
 from jaxrl.sweeps.hardware import Hardware
@@ -57,7 +57,7 @@ def joined(coordinator: str | None, processes: int | None, process_id: int | Non
         ) from error
     try:
         yield jax.process_index()
-    except (InputError, Interrupted, JobError):
+    except (InputError, Interrupted, JobError, StorageError):
         jax.distributed.shutdown()  # together, or JAX aborts the others before they say why
         raise
 

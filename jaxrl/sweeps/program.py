@@ -101,6 +101,9 @@ def nbytes(tree: Any) -> int:
 
 
 def _options(name: str, device: Any) -> dict[str, Any]:
+    if device.platform == "gpu" and jax.process_count() > 1:
+        # XLA would wait for the other hosts to compile this same program, which they may never do.
+        return {"xla_gpu_shard_autotuning": False}
     if device.platform != "cpu":
         return {}
     if name == "init":

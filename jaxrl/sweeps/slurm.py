@@ -122,8 +122,6 @@ def _check_outcome(ours: list[Job], plan: Plan, folder: Folder) -> None:
         if (refusal := job.mark(folder, "refused")).exists():
             raise InputError(f"{refusal.read_text(encoding='utf-8')}\n{_AGAIN}")
     tails = [job.log_tail(folder) for job in short if job.failed(folder)]
-    summary = (
-        f"of {len(ours):,} jobs, {len(tails):,} failed and {len(short) - len(tails):,} were "
-        f"cancelled. {_AGAIN}"
-    )
+    counts = f"{len(tails):,} failed, {len(short) - len(tails):,} cancelled"
+    summary = f"jobs ended with work left ({counts}). {_AGAIN}"
     raise JobError("\n".join([summary, *tails[:1]]))
