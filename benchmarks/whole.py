@@ -109,7 +109,7 @@ def race() -> Iterator[str]:
     for name in ("cold", "warm"):
         flags = ["--seeds", 16, "--steps", OUR_STEPS, "--eval-every", OUR_STEPS // 4]
         seconds = sweep(*flags, cache="race-command").seconds
-        yield f"command, {name}, with its files: {seconds:.1f} s ({theirs[0] / seconds:.1f}× sooner)"
+        yield f"command, {name}: {seconds:.1f} s ({theirs[0] / seconds:.1f}× sooner)"
 
 
 def startup() -> Iterator[str]:
@@ -134,7 +134,7 @@ def overhead() -> Iterator[str]:
 
     seconds(**quiet), seconds(out=SCRATCH / "warming")
     bare, full = seconds(**quiet), seconds(out=SCRATCH / "logged")
-    yield f"{full:.1f} s against {bare:.1f} s: {full / bare - 1:+.1%}, the final checkpoint included"
+    yield f"{full:.1f} s against {bare:.1f} s: {full / bare - 1:+.1%}, with the checkpoint"
 
 
 def grid() -> Iterator[str]:

@@ -7,7 +7,7 @@ DDPG, TD3 and SAC entries of jaxrl/agents/tuned.json. Seeds below 1,000 are left
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,13 +21,28 @@ AGENTS = {"ddpg": jaxrl.DDPG, "td3": jaxrl.TD3, "sac": jaxrl.SAC}
 # Shapes are fixed for each task and shared by the agents, so that each search is one program.
 SMALL = {"hidden": (64, 64), "batch_size": 64, "normalize_obs": True}
 WIDE = {"num_envs": 16, "updates_per_step": 1 / 16, "warmup_steps": 8000, "n_step": 5}
-TASKS: dict[str, tuple[int, dict[str, Any]]] = {
-    "Pendulum-v1": (10_000, {"warmup_steps": 400}),
+# Without these, a few seeds of TD3 stay at full torque for good, and others miss some swing-ups.
+STEADY = {"saturation_penalty": 1, "noise_steps": 5, "warmup_steps": 1000}
+
+
+class Task(NamedTuple):
+    steps: int
+    fixed: dict[str, Any]
+    early: float = 0.5  # the share of the score that is for learning early; the rest, ending well
+    confirming: int = 8  # seeds
+    deterministic: dict[str, Any] | None = None  # further fixed settings, of DDPG and TD3
+
+
+TASKS = {
+    # Nearly every candidate learns this in time. They differ in how they end.
+    "Pendulum-v1": Task(10_000, {"warmup_steps": 400}, 0.1, confirming=24, deterministic=STEADY),
     # Only a push that is held finds the flag.
-    "MountainCarContinuous-v0": (16_000, {"warmup_steps": 8000, "n_step": 5, "noise_steps": 30}),
-    "PointRobot-misc": (160_000, WIDE),
-    "Reacher-misc": (160_000, WIDE),
-    "Swimmer-misc": (160_000, WIDE),
+    "MountainCarContinuous-v0": Task(
+        16_000, {"warmup_steps": 8000, "n_step": 5, "noise_steps": 30}
+    ),
+    "PointRobot-misc": Task(160_000, WIDE),
+    "Reacher-misc": Task(160_000, WIDE),
+    "Swimmer-misc": Task(160_000, WIDE),
 }
 
 
@@ -60,9 +75,10 @@ def candidates(agent: str, count: int) -> list[dict[str, float]]:
 
 
 def scores(
-    agent: str, env: str, steps: int, options: list[dict[str, Any]], seeds: range, out: Path
+    agent: str, env: str, task: Task, options: list[dict[str, Any]], seeds: range, out: Path
 ) -> np.ndarray:
-    """Half for learning early and half for ending well. Diverging on any seed scores worst."""
+    """Each candidate's score. One that diverges on any seed scores worst."""
+    steps = task.steps
     agents = {str(i): AGENTS[agent](**settings) for i, settings in enumerate(options)}
     curves = jaxrl.sweep(
         agents,
@@ -76,33 +92,35 @@ def scores(
     ).curves.fillna({"return": -np.inf})
     early = curves[curves.step > steps / 10].groupby("agent")["return"].mean()
     late = curves[curves.step > steps * 0.8].groupby("agent")["return"].mean()
-    return ((early + late) / 2)[list(agents)].fillna(-np.inf).to_numpy()
+    return (task.early * early + (1 - task.early) * late)[list(agents)].fillna(-np.inf).to_numpy()
 
 
 def main() -> None:
     options = study.parse(study.flags("tune", __doc__))
-    count, screening, finalists, confirming = (3, 1, 2, 1) if options.quick else (24, 2, 4, 8)
-    tasks = {"Pendulum-v1": (1000, TASKS["Pendulum-v1"][1])} if options.quick else TASKS
+    count, screening, finalists = (3, 1, 2) if options.quick else (24, 2, 4)
+    smoke = {"Pendulum-v1": TASKS["Pendulum-v1"]._replace(steps=1000, confirming=1)}
+    tasks = smoke if options.quick else TASKS
     agents = ["sac"] if options.quick else list(AGENTS)
 
     figure = Figure(figsize=(2.2 * len(tasks) + 1, 2.8), layout="constrained")
     presets: dict[str, dict[str, Any]] = {env: {} for env in tasks}
     rows = []
-    for ax, (env, (steps, fixed)) in zip(
+    for ax, (env, task) in zip(
         figure.subplots(1, len(tasks), squeeze=False)[0], tasks.items(), strict=True
     ):
         for place, agent in enumerate(agents):
             drawn = candidates(agent, count)
-            settings = [SMALL | fixed | numbers for numbers in drawn]
+            own = task.deterministic if task.deterministic and agent != "sac" else {}
+            settings = [SMALL | task.fixed | own | numbers for numbers in drawn]
             out = options.out / env / agent
             first = scores(
-                agent, env, steps, settings, range(1000, 1000 + screening), out / "screen"
+                agent, env, task, settings, range(1000, 1000 + screening), out / "screen"
             )
             best = np.argsort(-first)[:finalists]
-            fresh = range(2000, 2000 + confirming)
-            second = scores(agent, env, steps, [settings[i] for i in best], fresh, out / "confirm")
+            fresh = range(2000, 2000 + task.confirming)
+            second = scores(agent, env, task, [settings[i] for i in best], fresh, out / "confirm")
             winner = best[second.argmax()]
-            presets[env][agent] = {"steps": steps, "settings": settings[winner]}
+            presets[env][agent] = {"steps": task.steps, "settings": settings[winner]}
             rows.append(
                 {"env": env, "agent": agent, "median_candidate": np.median(first)}
                 | {"screened": first[winner], "confirmed": second.max(), **drawn[winner]}

@@ -49,9 +49,20 @@ class DQN(ReplaySettings):
         return State(q, state.target.follow(q, self.tau)), metrics
 
 
-cartpole = DQN(hidden=(64, 64), batch_size=64, lr=1e-3, n_step=5)
+cartpole = DQN(
+    hidden=(64, 64),
+    batch_size=64,
+    lr=2e-3,
+    gamma=0.997,
+    tau=0.05,
+    n_step=8,
+    num_envs=8,
+    updates_per_step=1 / 8,
+    reward_scale=0.1,
+    normalize_obs=True,
+)
 
 if __name__ == "__main__":
     jaxrl.check_agent(cartpole)
-    results = jaxrl.sweep({"dqn": cartpole}, ["CartPole-v1"], seeds=8, steps=50_000)
+    results = jaxrl.sweep({"dqn": cartpole}, ["CartPole-v1"], seeds=8, steps=100_000)
     print(results.curves.groupby("step")["return"].median().tail(1))

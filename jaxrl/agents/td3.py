@@ -29,6 +29,7 @@ class TD3(ReplaySettings):
     policy_delay: int = setting(2, "critic updates per actor and target update", "[1, 10000]")
     target_noise: float = number(0.2, "deviation on the target action", "[0, inf)")
     target_noise_clip: float = number(0.5, "bound on that noise", "[0, inf)")
+    saturation_penalty: float = number(0.0, "on the actor's outputs beyond ±3", "[0, inf)")
 
     def init(self, key: Array, spec: Spec) -> TD3State:
         actor_key, critic_key = jax.random.split(key)
@@ -77,7 +78,11 @@ class TD3(ReplaySettings):
         first_critic = state.critics.member(0)
 
         def loss(actor: Model) -> tuple[Array, None]:
-            return -first_critic(batch.obs, jnp.tanh(actor(batch.obs)), key=key).mean(), None
+            output = actor(batch.obs)
+            value = first_critic(batch.obs, jnp.tanh(output), key=key).mean()
+            # Not in the paper: a fast actor can land where tanh is flat, and never come back.
+            excess = jnp.mean(jnp.maximum(jnp.abs(output) - 3, 0) ** 2)
+            return self.saturation_penalty * excess - value, None
 
         actor, actor_loss, _ = state.actor.descend(loss, self.make_optimizer(actor=True))
         return state.replace(

@@ -1,6 +1,7 @@
 """A layer's matrix product, with a weight gradient that is fast on CPU."""
 
 import jax
+import jax.numpy as jnp
 from jax import Array
 from jax.lax import optimization_barrier
 
@@ -21,7 +22,7 @@ def _cpu_kernel_gradient(x: Array, g: Array) -> Array:
 
 def _backward(saved: tuple[Array, Array], g: Array) -> tuple[Array, Array]:
     x, kernel = saved
-    return g @ kernel.T, jax.lax.platform_dependent(
+    return jnp.einsum("bo,io->bi", g, kernel), jax.lax.platform_dependent(
         x, g, cpu=_cpu_kernel_gradient, default=lambda x, g: x.T @ g
     )
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from jax.flatten_util import ravel_pytree
 from scipy import special, stats
+from support import table
 
 import jaxrl
 
@@ -153,6 +154,15 @@ def test_sac(discrete, actor_q, target_entropy):
         log_alpha=np.log(0.3) - LR * np.sign(excess),  # Adam's first step
     )
     assert metrics["entropy"] == pytest.approx(entropy, rel=1e-4)
+
+
+def test_the_saturation_penalty_pulls_back_only_beyond_three():
+    agent = jaxrl.TD3(network=table, optimizer="sgd", lr=0.1, saturation_penalty=1.0)
+    state = agent.init(jax.random.key(0), jaxrl.Spec(1, 2, False, 9))
+    state = state.replace(actor=state.actor.replace(params={"kernel": jnp.array([[-13.0, 2.5]])}))
+    batch = jaxrl.Batch(jnp.ones((1, 1)), *[None] * 6)
+    new, _ = agent.update_actor(state, batch, jax.random.key(0))
+    np.testing.assert_allclose(new.actor.params["kernel"], [[-12, 2.5]])
 
 
 def test_redq_takes_the_minimum_of_a_random_pair():
