@@ -23,15 +23,15 @@ SCRATCH = Path(tempfile.mkdtemp())
 JAXRL = [sys.executable, "-m", "jaxrl"]
 TARGET = -160
 
-# Each library's own best settings for the race. Both evaluate 10 episodes, 5 times.
+# Each library's own best settings for the race. Both evaluate 64 episodes at the start and end.
 REJAX = """
 import json, sys, time, jax, rejax
 from rejax.evaluate import evaluate
 settings = json.loads(sys.argv[1])
 algorithm = rejax.SAC.create(env="Pendulum-v1", hidden_layer_sizes=(64, 64), buffer_size=10_000,
-    eval_freq=settings["total_timesteps"] // 4, normalize_observations=True, **settings)
+    eval_freq=settings["total_timesteps"], normalize_observations=True, **settings)
 algorithm = algorithm.replace(eval_callback=lambda a, state, key: evaluate(
-    a.make_act(state), key, a.env, a.env_params, 10, 200))
+    a.make_act(state), key, a.env, a.env_params, 64, 200))
 keys = jax.random.split(jax.random.PRNGKey(0), 16)
 train = jax.jit(jax.vmap(algorithm.train)).lower(keys).compile()
 first = time.time()
@@ -48,10 +48,13 @@ def noting(tile, stop, warmup, *rest):
     return advance(tile, stop, warmup, *rest)
 Tile.advance = noting
 steps, settings = json.loads(sys.argv[1])
-results = jaxrl.sweep(["sac"], ["Pendulum-v1"], 16, steps, eval_every=steps // 4, grid=settings)
+results = jaxrl.sweep(["sac"], ["Pendulum-v1"], 16, steps, eval_every=steps, eval_episodes=64,
+    grid=settings)
 print(json.dumps([min(first), results.curves.groupby("step")["return"].mean().iloc[-1]]))
 """
-OUR_STEPS = 2000
+OUR_STEPS = 1600
+OUR_SETTINGS = {"lr": 0.014, "actor_lr": 0.0072, "gamma": 0.964, "tau": 0.12, "alpha": 0.19}
+OUR_SETTINGS |= {"reward_scale": 0.067, "noise_steps": 3}  # and the rest of the tuned preset
 LIKE_REJAX = {"batch_size": 256, "lr": 0.01, "actor_lr": 0.01, "tau": 0.02, "gamma": 0.99}
 LIKE_REJAX |= {"alpha": 1, "reward_scale": 1, "warmup_steps": 256, "activation": "swish"}
 
@@ -95,8 +98,8 @@ def race() -> Iterator[str]:
     theirs = entry(peers.python("rejax"), "-c", REJAX, json.dumps(REJAX_SETTINGS), cache=None)
     yield "rejax: {:.1f} s, first update at {:.1f} s, return {:.0f}".format(*theirs)
     for name, job, cache in [
-        ("cold", [OUR_STEPS, {}], "race"),
-        ("warm", [OUR_STEPS, {}], "race"),
+        ("cold", [OUR_STEPS, OUR_SETTINGS], "race"),
+        ("warm", [OUR_STEPS, OUR_SETTINGS], "race"),
         ("cold, with rejax's settings", [8000, LIKE_REJAX], None),
     ]:
         seconds, first, score = entry(sys.executable, "-c", OURS, json.dumps(job), cache=cache)
@@ -107,7 +110,8 @@ def race() -> Iterator[str]:
             * (score < TARGET)
         )
     for name in ("cold", "warm"):
-        flags = ["--seeds", 16, "--steps", OUR_STEPS, "--eval-every", OUR_STEPS // 4]
+        flags = ["--seeds", 16, "--steps", OUR_STEPS, "--eval-every", OUR_STEPS]
+        flags += ["--eval-episodes", 64, "--set", *(f"{k}={v}" for k, v in OUR_SETTINGS.items())]
         seconds = sweep(*flags, cache="race-command").seconds
         yield f"command, {name}: {seconds:.1f} s ({theirs[0] / seconds:.1f}× sooner)"
 

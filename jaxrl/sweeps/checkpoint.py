@@ -1,6 +1,7 @@
 """Saving and restoring a part's states with orbax. Arrays have a leading axis over its runs."""
 
 import functools
+import logging
 import shutil
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ def save(folder: PartFolder, step: int, state: RunState, keep_replay: bool = Tru
             del items[seals.TRAINING]
             seals.drop_replay(draft)
         for name, tree in items.items():
-            _checkpointer().save(draft / name, _named(tree))
+            _write(draft / name, tree)
             seals.seal(draft / name)
         shutil.rmtree(folder.checkpoint(step), ignore_errors=True)
         draft.rename(folder.checkpoint(step))
@@ -34,6 +35,18 @@ def save(folder: PartFolder, step: int, state: RunState, keep_replay: bool = Tru
         full = "No space left" in str(error) or "quota" in str(error)
         cause = "the disk is full" if full else str(error)[:200]
         raise StorageError(f"cannot save in {folder.path}: {cause}") from error
+
+
+def _write(item: Path, tree: Any) -> None:
+    log = logging.getLogger("absl")
+    before, log.disabled = log.disabled, True  # orbax logs a traceback of each error that it raises
+    try:
+        _checkpointer().save(item, _named(tree))
+    finally:
+        log.disabled = before
+    # It notes the absolute path there, which a folder that gets shared should not give away.
+    for marker in item.glob("commit_success.txt"):
+        marker.write_text("")
 
 
 def restore(checkpoint: Path, shapes: RunState, runs: int) -> RunState:

@@ -90,25 +90,23 @@ class Program:
         if (width, device) not in self._compiled:
             names = ["train", "init", "evaluate"] + ["warm_up"] * bool(self.run.schedule.warmup)
             self._compiled[width, device] = {
-                name: pool.submit(self.lower(name, width, device).compile, _options(name, device))
+                name: pool.submit(
+                    self.lower(name, width, device).compile, self._options(name, device)
+                )
                 for name in names
             }
         return self._compiled[width, device]
 
+    def _options(self, name: str, device: Any) -> dict[str, Any]:
+        if device.platform == "cpu" and name == "init":
+            return {"xla_backend_optimization_level": 0}  # it runs once, and compiles in a third
+        if device.platform == "cpu" and name == "train" and nbytes(self.state.learned) > 2**20:
+            return {"xla_cpu_prefer_vector_width": 512}  # slower to compile; pays on wide layers
+        return {}
+
 
 def nbytes(tree: Any) -> int:
     return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
-
-
-def _options(name: str, device: Any) -> dict[str, Any]:
-    if device.platform == "gpu" and jax.process_count() > 1:
-        # XLA would wait for the other hosts to compile this same program, which they may never do.
-        return {"xla_gpu_shard_autotuning": False}
-    if device.platform != "cpu":
-        return {}
-    if name == "init":
-        return {"xla_backend_optimization_level": 0}  # it runs once, and compiles in a third
-    return {"xla_cpu_prefer_vector_width": 512}
 
 
 _init = jax.jit(loop.init, static_argnums=1)
