@@ -101,18 +101,16 @@ def episodes(act: Act) -> tuple[Array, Array, Array]:
 
 def train(options: argparse.Namespace) -> dict[str, list[np.ndarray]]:
     """Each agent's angles, speeds and rewards from the lattice, each (seeds, time, starts)."""
-    sac = jaxrl.preset("sac", ENV.name)
-    longer = sac.replace(gamma=0.995, num_envs=16, updates_per_step=1 / 16, warmup_steps=3200)
-    # Most of a full episode is spent upright. Shorter ones fill the replay with swing-ups.
+    # A longer horizon, 3 times the updates and 48 times the data. Most of a full episode is spent
+    # upright, so shorter ones fill the replay with swing-ups.
+    longer = AnnealedSAC(**vars(study.PENDULUM_SAC)).replace(
+        gamma=0.995, num_envs=16, updates_per_step=1 / 16, warmup_steps=3200
+    )
     short = {ENV.name: (ENV, PARAMS.replace(max_steps_in_episode=50))}
-    annealed = AnnealedSAC(**vars(longer))
-    arms = {name: (name, ENV.name, 10_000) for name in ("ddpg", "td3", "sac")} | {
-        "sac, longer": (longer, ENV.name, 480_000),
-        "+ short episodes": (longer, short, 480_000),
-        "+ annealing": (annealed, short, 480_000),
-    }
+    arms = {name: (name, ENV.name, 10_000) for name in ("ddpg", "td3", "sac")}
+    arms["sac with annealing"] = (longer, short, 480_000)
     if options.quick:
-        arms = {"sac": ("sac", ENV.name, 1000), "+ annealing": (annealed, short, 16_000)}
+        arms = {"sac": ("sac", ENV.name, 1000), "sac with annealing": (longer, short, 16_000)}
     seeds, found = 4 if options.quick else 32, {}
     roll_out = jax.jit(lambda run: episodes(run.act))
     for name, (agent, env, steps) in arms.items():
@@ -138,7 +136,7 @@ def main() -> None:
     paths = train(options)
     rewards = {name: reward for name, (*_, reward) in paths.items()}
     # An agent that optimised its discounted return perfectly would score these.
-    for gamma in sorted({jaxrl.preset(name, ENV.name).gamma for name in ("td3", "sac")} | {0.995}):
+    for gamma in (0.97, 0.987, 0.995):
         policy = greedy(value_iteration(shape, gamma), gamma)
         rewards[f"optimal for γ = {gamma}"] = episodes(policy)[2][None]
     rewards["optimal"] = optimal[None]
@@ -156,7 +154,7 @@ def main() -> None:
         )
     table = pd.DataFrame(rows)
 
-    mapped = ["sac", "+ annealing"]
+    mapped = ["sac", "sac with annealing"]
     figure, (scores, *maps) = canvas.panels(["Return on the lattice", *mapped], height=2.3)
     reach = table["return_high"] - table["return"]
     scores.errorbar(table["return"], table["policy"], xerr=reach, fmt="o", ms=3)

@@ -15,7 +15,7 @@ from jaxrl.analysis.figures import canvas
 from jaxrl.analysis.figures.palette import pens_for
 from jaxrl.analysis.group import by_task
 
-ENVS = ("Pendulum-v1", "Reacher-misc")
+ENVS = ["Reacher-misc"]
 # Critics bootstrap through the time limit, so episodes run on. At γ = 0.99 this leaves out 0.2%.
 BEYOND = 600
 
@@ -33,7 +33,7 @@ def probe(run: jaxrl.Snapshot, key: Array) -> dict[str, Array]:
 def main() -> None:
     options = study.parse(study.flags("overestimation", __doc__))
     sweeps = []
-    for env in ENVS[:1] if options.quick else ENVS:
+    for env in ["Pendulum-v1"] if options.quick else ENVS:
         # One set of rates and one γ for all, so that only TD3's changes differ.
         td3 = jaxrl.preset("td3", env)
         twin = td3.replace(policy_delay=1, target_noise=0.0)
@@ -44,27 +44,26 @@ def main() -> None:
     groups = jaxrl.report(sweeps).groups
 
     tasks, pens, rows = by_task(groups), pens_for(groups), []
-    titles = [f"{env}: {what}" for what in ("value", "estimate less true value") for env in tasks]
-    figure, axes = canvas.panels(titles, most_columns=len(tasks))
-    for place, (env, rivals) in enumerate(tasks.items()):
-        top, bottom = axes[place :: len(tasks)]
-        bottom.axhline(0, color="0.3", lw=0.6)
+    titles = [f"{env}: {what}" for env in tasks for what in ("value", "estimate less true value")]
+    figure, axes = canvas.panels(titles, most_columns=2)
+    for left, right, rivals in zip(axes[::2], axes[1::2], tasks.values(), strict=True):
+        right.axhline(0, color="0.3", lw=0.6)
         for group in rivals:
             pen, steps = pens[group.label], group.steps
             estimate, true = group.column("estimate"), group.column("true")
-            study.draw(top, steps, estimate, pen)
-            study.draw(top, steps, true, pen._replace(dashes=":"))
-            study.draw(bottom, steps, estimate - true, pen)
+            study.draw(left, steps, estimate, pen)
+            study.draw(left, steps, true, pen._replace(dashes=":"))
+            study.draw(right, steps, estimate - true, pen)
             late = steps > group.last_step / 2
             rows.append(
-                {"env": env, "agent": group.agent, "diverged": group.diverged.sum()}
+                {"env": group.env, "agent": group.agent, "diverged": group.diverged.sum()}
                 | study.cells("true", true[:, late].mean(axis=1))
                 | study.cells("bias", (estimate - true)[:, late].mean(axis=1))
                 | study.cells("final_return", group.final)
             )
     canvas.name_axes(axes, "Environment steps", "Discounted return")
     canvas.add_legend(figure, pens, pens)
-    text = "Top: the critic's estimate (solid) and the true value (dotted). Bands: 95% intervals."
+    text = "Left: the critic's estimate (solid) and the true value (dotted). Bands: 95% intervals."
     canvas.add_caption(figure, text, drawn=True)
     study.finish(options.out, "overestimation", pd.DataFrame(rows), figure)
 

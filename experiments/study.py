@@ -25,6 +25,19 @@ TASKS = (
     "Reacher-misc",
     "Swimmer-misc",
 )
+# Where the studies of SAC on Pendulum start from. Spelled out, so that retuning leaves them be.
+PENDULUM_SAC = jaxrl.SAC(
+    hidden=(64, 64),
+    batch_size=64,
+    normalize_obs=True,
+    warmup_steps=400,
+    lr=0.0072,
+    actor_lr=0.0022,
+    gamma=0.987,
+    tau=0.035,
+    reward_scale=0.056,
+    alpha=0.16,
+)
 
 
 def flags(name: str, description: str | None) -> argparse.ArgumentParser:

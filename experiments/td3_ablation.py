@@ -10,7 +10,7 @@ import jaxrl
 from jaxrl.analysis.figures.scores import final_intervals
 from jaxrl.analysis.summary import area
 
-ENVS = ("Pendulum-v1", "Reacher-misc")
+ENVS = ["Reacher-misc"]
 # For each change, its setting and the value that switches it off.
 CHANGES = {
     "delay": ("policy_delay", 1),
@@ -34,7 +34,7 @@ def arms(td3: jaxrl.TD3) -> dict[str, jaxrl.TD3]:
 def main() -> None:
     options = study.parse(study.flags("td3_ablation", __doc__))
     sweeps = []
-    for env in ENVS[:1] if options.quick else ENVS:
+    for env in ["Pendulum-v1"] if options.quick else ENVS:
         agents = arms(jaxrl.preset("td3", env))
         if options.quick:  # these two share a compiled program
             agents = {name: agents[name] for name in ("base", "base + smoothing")}

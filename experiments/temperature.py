@@ -25,7 +25,7 @@ def probe(run: jaxrl.Snapshot, key: Array) -> dict[str, Array]:
 
 def main() -> None:
     options = study.parse(study.flags("temperature", __doc__))
-    sac = jaxrl.preset("sac", ENV)
+    sac = study.PENDULUM_SAC
     agents = {"tuned α": sac} | {
         f"α = {alpha}": sac.replace(tune_alpha=False, alpha=alpha) for alpha in (0, 0.02, 0.2)
     }
