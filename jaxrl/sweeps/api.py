@@ -27,6 +27,7 @@ from jaxrl.sweeps.watch import Callback
 from jaxrl.training.evaluation import Evaluation, Probe
 
 
+@jax.enable_x64(False)  # runs are in float32, whatever the caller works in
 def sweep(
     agents: Mapping[str, Any] | Sequence[Agent | str] | Agent | str,
     envs: Mapping[str, Any] | Sequence[str] | str,

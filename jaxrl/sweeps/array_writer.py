@@ -14,25 +14,22 @@ from orbax.checkpoint import type_handlers
 from orbax.checkpoint._src.serialization.tensorstore_utils import build_array_write_spec
 
 
-class _Writer(type_handlers.NumpyHandler):
+class AnyProcessHandler(type_handlers.NumpyHandler):
     async def serialize(self, values: Sequence[Any], infos: Sequence[Any], args: Any = None) -> Any:
-        await asyncio.gather(*map(_write, values, infos))
+        await asyncio.gather(*map(_write, values, infos, args))
         return []  # nothing is left to wait for
 
 
-async def _write(value: np.ndarray, info: Any) -> None:
+async def _write(value: np.ndarray, info: Any, arg: Any) -> None:
     await info.await_path_creation()
     spec = build_array_write_spec(
         info,
+        arg,
         global_shape=value.shape,
         local_shape=value.shape,
         dtype=value.dtype,
         use_ocdbt=info.is_ocdbt_checkpoint,
-        process_index=jax.process_index(),
+        process_index=jax.process_index() if info.is_ocdbt_checkpoint else None,
     )
     store = await tensorstore.open(spec.json, create=True, open=True, context=info.ts_context)
-    await store.write(value)
-
-
-def registry() -> Any:
-    return type_handlers.create_type_handler_registry((np.ndarray, _Writer()))
+    await store.write(value, can_reference_source_data_indefinitely=True)

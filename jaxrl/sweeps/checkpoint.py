@@ -14,6 +14,8 @@ from jaxrl.storage import seals
 from jaxrl.storage.folder import PartFolder
 from jaxrl.training.loop import Learned, RunState
 
+_PACKED_BYTES, _CHUNK_BYTES = 2**28, 2**24
+
 
 def save(folder: PartFolder, step: int, state: RunState, keep_replay: bool = True) -> None:
     """The checkpoint appears whole or not at all."""
@@ -38,10 +40,15 @@ def save(folder: PartFolder, step: int, state: RunState, keep_replay: bool = Tru
 
 
 def _write(item: Path, tree: Any) -> None:
-    log = logging.getLogger("absl")
+    from orbax.checkpoint import SaveArgs
+
+    arrays, log = _named(tree), logging.getLogger("absl")
+    # Packing arrays into a few files holds a copy of them all, so large ones go chunk by chunk.
+    packed = sum(array.nbytes for array in arrays.values()) <= _PACKED_BYTES
+    chunks = dict.fromkeys(arrays, SaveArgs(chunk_byte_size=_CHUNK_BYTES))
     before, log.disabled = log.disabled, True  # orbax logs a traceback of each error that it raises
     try:
-        _checkpointer().save(item, _named(tree))
+        _checkpointer(packed).save(item, arrays, save_args=chunks)
     finally:
         log.disabled = before
     # It notes the absolute path there, which a folder that gets shared should not give away.
@@ -84,16 +91,21 @@ def _name(path: Any) -> str:
 
 
 @functools.cache
-def _checkpointer() -> Any:
+def _checkpointer(packed: bool = True) -> Any:
     import orbax.checkpoint as ocp
 
     # Each process of a multi-host job saves its own parts, and waits for no other.
     me = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(me, {me}, f"jaxrl-{me}")
-    options: dict[str, Any] = {"use_compression": False, "multiprocessing_options": alone}
+    writer: Any = ocp.type_handlers.NumpyHandler
     if me != 0:
-        from jaxrl.sweeps import array_writer
-
-        options["type_handler_registry"] = array_writer.registry()
-    handler = ocp.PyTreeCheckpointHandler(**options)
+        from jaxrl.sweeps.array_writer import AnyProcessHandler as writer  # type: ignore[no-redef]
+    handler = ocp.PyTreeCheckpointHandler(
+        use_ocdbt=packed,
+        use_compression=False,
+        multiprocessing_options=alone,
+        type_handler_registry=ocp.type_handlers.create_type_handler_registry(
+            (np.ndarray, writer(deepcopy_host_arrays=False))
+        ),
+    )
     return ocp.Checkpointer(handler, multiprocessing_options=alone)

@@ -60,7 +60,8 @@ class Wave:
             padded = np.minimum(np.arange(span.start, span.start + width), span.stop - 1)
             runs = [configs[c].run.replace(seed=np.uint32(s)) for c, s in self.runs[padded]]
             run = jax.device_put(jax.tree.map(lambda *xs: np.stack(xs), *runs), device)
-            state = states and jax.device_put(_take(states, padded), device)
+            rows = slice(span.start, span.stop) if len(span) == width else padded  # spares a copy
+            state = states and jax.device_put(_take(states, rows), device)
             self.tiles.append(
                 Tile(span, device, functions[device], run, state, self.goal, measured)
             )

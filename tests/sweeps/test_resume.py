@@ -51,6 +51,7 @@ def stop_after(monkeypatch, saves):
 
 
 def test_more_seeds_and_steps_equal_having_had_them(whole, tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoint, "_PACKED_BYTES", 0)  # as a large replay is saved
     tiny(2, 250, out=tmp_path)  # between evaluations, and with a replay that has yet to grow
     starts, init = [], Wave.__init__
     monkeypatch.setattr(Wave, "__init__", lambda *a: starts.append(a[1][0].step) or init(*a))

@@ -160,6 +160,12 @@ def test_a_tuned_agent_learns_and_scores_the_same_in_gymnasium():
     assert totals.mean() > -220
 
 
+def test_a_caller_in_float64_gets_the_same_runs():
+    with jax.enable_x64(True):
+        curves = tiny(1).curves
+    assert_same_curves(curves, tiny(1).curves)
+
+
 def test_jaxs_settings_are_left_alone():
     before = dict(jax.config.values)
     tiny(1)
