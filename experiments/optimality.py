@@ -110,7 +110,7 @@ def train(options: argparse.Namespace) -> dict[str, list[np.ndarray]]:
     arms = {name: (name, ENV.name, 10_000) for name in ("ddpg", "td3", "sac")}
     arms["sac with annealing"] = (longer, short, 480_000)
     if options.quick:
-        arms = {"sac": ("sac", ENV.name, 1000), "sac with annealing": (longer, short, 16_000)}
+        arms = {"sac": ("sac", ENV.name, 2000), "sac with annealing": (longer, short, 16_000)}
     seeds, found = 4 if options.quick else 32, {}
     roll_out = jax.jit(lambda run: episodes(run.act))
     for name, (agent, env, steps) in arms.items():

@@ -69,7 +69,7 @@ def finish(out: Path, name: str, table: pd.DataFrame, figure: Figure) -> None:
 
 def size(options: argparse.Namespace, env: str) -> tuple[int, int]:
     """Seeds and steps: at full size, the budget that the presets were tuned for."""
-    return (4, 1000) if options.quick else (32, presets.find("td3", env, "tuned").steps)
+    return (4, 2000) if options.quick else (32, presets.find("td3", env, "tuned").steps)
 
 
 def sweep(agents: Any, env: Any, seeds: int, steps: int, out: Path, **more: Any) -> jaxrl.Results:

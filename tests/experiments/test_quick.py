@@ -21,8 +21,7 @@ def run(name: str, out: Path) -> None:
 
 
 def checkpoints(out: Path) -> dict[Path, int]:
-    found = (path for path in out.rglob("*") if path.is_file() and "parts" in path.parts)
-    return {path: path.stat().st_mtime_ns for path in found}
+    return {path: path.stat().st_mtime_ns for path in out.rglob("policy.json")}
 
 
 @pytest.mark.slow
