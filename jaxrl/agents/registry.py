@@ -6,6 +6,8 @@ import typing
 from collections.abc import Mapping
 from typing import Any
 
+import jax
+
 from jaxrl import references, values
 from jaxrl.agents.actor_critic import ActorCritic
 from jaxrl.agents.reinforce import Reinforce
@@ -29,8 +31,7 @@ _REQUIRED = [name for name in (*Agent.__annotations__, *vars(Agent)) if not name
 def make(name: str) -> Agent:
     """The agent with its default settings. `module:attribute` may be an agent or make one."""
     if ":" in name:
-        found = references.resolve(name)
-        return found() if callable(found) else found
+        return references.build(name)
     if name not in AGENTS:
         raise unknown("agent", name, AGENTS)
     return AGENTS[name]()
@@ -48,6 +49,8 @@ def settings_of(agent: Any) -> dict[str, Any]:
     if missing or not dataclasses.is_dataclass(agent):
         lacks = ", ".join(missing) or "the fields of a flax.struct dataclass"
         raise InputError(f"{agent!r} is not an agent: it lacks {lacks}")
+    if jax.tree_util.all_leaves([agent]):
+        raise InputError(f"{type(agent).__name__} must be a pytree; subclass jaxrl.Settings")
     return {field.name: getattr(agent, field.name) for field in dataclasses.fields(agent)}
 
 

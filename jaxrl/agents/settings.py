@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 import optax
 from flax import struct
 
+from jaxrl.errors import InputError
 from jaxrl.nn.model import Optimizer
-from jaxrl.nn.networks import ACTIVATIONS, MLP, Module
+from jaxrl.nn.networks import ACTIVATIONS, MLP, Checked, Module
 from jaxrl.protocol import Replay
 
 
@@ -55,7 +56,9 @@ class Settings(struct.PyTreeNode):
 
     def make_network(self, outputs: int, **options: Any) -> Module:
         if self.network is not None:
-            return self.network(outputs, self.hidden)
+            if isinstance(self.network, Module):
+                raise InputError("network must make a module from (outputs, hidden), not be one")
+            return Checked(self.network(outputs, self.hidden), outputs)
         return MLP(outputs, self.hidden, self.activation, dtype=self.precision, **options)
 
     def make_optimizer(self, actor: bool = False) -> Optimizer:

@@ -32,6 +32,8 @@ class _OneRun:
 
         if self.out.is_dir() or not self.out.parent.is_dir():
             raise InputError(f"cannot write {self.out}: name a file in a folder that exists")
+        if (self.out.parent / "sweep.json").exists() and self.out.stem in ("sweep", "curves"):
+            raise InputError(f"{self.out} is one of the sweep's own names; choose another")
         results = jaxrl.load(self.folder, trust=self.trust)
         lowest = min(seed for part in results.manifest.parts for _, seed in part.runs)
         labels = {"agent": self.agent, "env": self.env}

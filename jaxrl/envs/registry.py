@@ -1,5 +1,6 @@
 """Finding environments by name, and changing their parameters."""
 
+import copy
 import dataclasses
 import functools
 import importlib
@@ -25,8 +26,7 @@ def families() -> dict[str, list[str]]:
 
 def make(name: str) -> tuple[Any, Any]:
     if ":" in name:
-        factory = references.resolve(name)
-        return checked(name, factory() if callable(factory) else factory)
+        return checked(name, references.build(name))
     return _make_known(name)
 
 
@@ -50,7 +50,8 @@ def checked(label: str, pair: Any) -> tuple[Any, Any]:
         raise InputError(f"environment {label} must be a pair (env, params), not {pair!r}")
     if not all(hasattr(pair[0], method) for method in methods):
         raise InputError(f"environment {label} needs the methods {', '.join(methods)}")
-    return pair[0], pair[1]
+    # JAX remembers traces by the object, which its owner may have changed since the last sweep.
+    return copy.copy(pair[0]), pair[1]
 
 
 def params_of(params: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The default network."""
+"""The default network, and a check on the user's own."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxrl.errors import InputError
 from jaxrl.nn.matmul import matmul
 
 Module = nn.Module
@@ -57,3 +58,23 @@ class MLP(nn.Module):
             x = ACTIVATIONS[self.activation](x)
         # Always float32: bfloat16 would round a Q of 200 to the nearest 1.
         return Linear(self.outputs, "float32")(x)
+
+
+class Checked(nn.Module):
+    """A user's network, refused if it is not what an agent can train."""
+
+    inner: nn.Module
+    outputs: int
+
+    def setup(self) -> None:
+        nn.share_scope(self, self.inner)
+
+    def __call__(self, x: Array) -> Array:
+        y, wanted = self.inner(x), (len(x), self.outputs)
+        if y.shape != wanted:
+            raise InputError(
+                f"the network gave shape {y.shape}, where (batch, outputs) is {wanted}"
+            )
+        if other := set(self.variables) - {"params"}:
+            raise InputError(f"a network may have only parameters, and this one has {min(other)}")
+        return y

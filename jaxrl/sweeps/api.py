@@ -78,6 +78,9 @@ def sweep(
         ValueError: For bad input, before anything is compiled or written.
     """
     episodes = values.read("eval_episodes", eval_episodes, int, "[1, 100000]")
+    for name, function in {"probe": probe, "callback": callback}.items():
+        if not (function is None or callable(function)):
+            raise InputError(f"{name} must be a function, not {function!r}")
     request = Request(
         agents=agents,
         envs=envs,
@@ -184,7 +187,11 @@ def _announcement(plan: Plan) -> str:
     for config in plan.configs:
         record = config.record
         source = f"{record.preset} preset" if record.preset else "own settings"
-        lines[f"{record.agent} on {record.env}: {source}, {config.steps:,} steps"] = None
+        line = f"{record.agent} on {record.env}: {source}, {config.steps:,} steps"
+        changed = {name.removeprefix(f"{record.agent}.") for name in plan.request.grid}
+        if "lr" in changed and "actor_lr" not in changed and record.settings.get("actor_lr"):
+            line += f"; actor_lr stays {record.settings['actor_lr']} (with none it follows lr)"
+        lines[line] = None
     extra = plan.run_count() - len(plan.configs) * len(plan.request.seeds)
     along = f" ({extra:,} of other seeds, which are saved with these)" * bool(extra)
     return "\n".join([*list(lines)[:20], f"{plan.run_count():,} runs{along}"])

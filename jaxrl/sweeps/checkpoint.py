@@ -1,8 +1,10 @@
 """Saving and restoring a part's states with orbax. Arrays have a leading axis over its runs."""
 
+import contextlib
 import functools
 import logging
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -42,22 +44,19 @@ def save(folder: PartFolder, step: int, state: RunState, keep_replay: bool = Tru
 def _write(item: Path, tree: Any) -> None:
     from orbax.checkpoint import SaveArgs
 
-    arrays, log = _named(tree), logging.getLogger("absl")
+    arrays = _named(tree)
     # Packing arrays into a few files holds a copy of them all, so large ones go chunk by chunk.
     packed = sum(array.nbytes for array in arrays.values()) <= _PACKED_BYTES
     chunks = dict.fromkeys(arrays, SaveArgs(chunk_byte_size=_CHUNK_BYTES))
-    before, log.disabled = log.disabled, True  # orbax logs a traceback of each error that it raises
-    try:
+    with _quiet():
         _checkpointer(packed).save(item, arrays, save_args=chunks)
-    finally:
-        log.disabled = before
     # It notes the absolute path there, which a folder that gets shared should not give away.
     for marker in item.glob("commit_success.txt"):
         marker.write_text("")
 
 
 def restore(checkpoint: Path, shapes: RunState, runs: int) -> RunState:
-    """The replay comes back as large as it was, which may be smaller than `shapes` says."""
+    """The replay comes back as large as it was, whatever `shapes` says."""
     rest = _restore(checkpoint / seals.TRAINING, shapes.replace(learned=None), runs)
     return rest.replace(learned=restore_policy(checkpoint, shapes.learned, runs))
 
@@ -67,18 +66,30 @@ def restore_policy(checkpoint: Path, shapes: Learned, runs: int) -> Learned:
 
 
 def _restore(item: Path, shapes: Any, runs: int) -> Any:
-    stored = _checkpointer().restore(item)
+    with _quiet():
+        stored = _checkpointer().restore(item)
     wanted = _named(shapes)
     for name in sorted(stored.keys() | wanted.keys()):
         have: Any = stored[name].shape if name in stored else "absent"
         need: Any = (runs, *wanted[name].shape) if name in wanted else "absent"
-        grown = name == "ring-rows" and have[::2] == need[::2] and have[1] <= need[1]
-        if have != need and not grown:
+        resized = name == "ring-rows" and have[::2] == need[::2]
+        if have != need and not resized:
             raise InputError(f"{item} does not fit these runs: {name} is {have}, not {need}")
     return jax.tree.map_with_path(
         lambda path, x: stored[_name(path)] if x.size else np.zeros((runs, *x.shape), x.dtype),
         shapes,
     )
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """orbax logs a traceback of each error that it also raises, and warns of unused features."""
+    log = logging.getLogger("absl")
+    before, log.disabled = log.disabled, True
+    try:
+        yield
+    finally:
+        log.disabled = before
 
 
 def _named(tree: Any) -> dict[str, Any]:

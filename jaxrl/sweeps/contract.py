@@ -19,7 +19,6 @@ class ContractError(AssertionError):
 def check_agent(agent: Agent) -> None:
     """Raise an AssertionError that names the first rule the agent breaks, if it breaks one."""
     agent = registry.configure(agent, {})
-    _require(jax.tree.leaves(agent) != [agent], "be a pytree, such as a flax.struct dataclass")
     kinds = set(agent.actions)
     _require(bool(kinds) and kinds <= {"continuous", "discrete"}, "list the `actions` it suits")
     for kind in agent.actions:

@@ -30,7 +30,7 @@ _SIGNALS = [
 
 class Execution:
     def __init__(self, plan: Plan, parts: list[Part], hardware: Hardware, watcher: Watcher) -> None:
-        self.plan, self.hardware, self.watcher = plan, hardware, watcher
+        self.plan, self.parts, self.hardware, self.watcher = plan, parts, hardware, watcher
         self.waiting: dict[Any, deque[Part]] = defaultdict(deque)
         for part in parts:
             self.waiting[_kind(part)].append(part)
@@ -50,7 +50,8 @@ class Execution:
         finally:
             self.workers.shutdown(cancel_futures=True)
             self.compiler.shutdown(wait=False)
-        if self.stop and (self.watcher.unfinished or not isinstance(self.stop, Interrupted)):
+        unfinished = any(part.step < part.steps for part in self.parts)
+        if self.stop and (unfinished or not isinstance(self.stop, Interrupted)):
             raise self.stop
 
     def _turn(self) -> None:
@@ -113,6 +114,7 @@ class Execution:
         while queue and (not parts or len(queue[0].runs) <= room):
             part = queue.popleft()
             part.open()
+            self.watcher.progress.done += (part.step - kind[1]) * len(part.runs)
             if _kind(part) == kind:
                 parts.append(part)
                 room -= len(part.runs)

@@ -26,7 +26,7 @@ def record(run: "TrainedRun", path: Path, episodes: int, env: Any) -> list[float
     episodes = values.read("episodes", episodes, int, "[1, 20]")
     if path.suffix.lower() != ".gif":
         raise InputError(f"the film is a GIF, so {path} should end in .gif")
-    task = _task(run) if env is None else Task.create(*registry.checked("env", env))
+    task = _task(run, *(_remake(run) if env is None else registry.checked("env", env)))
     key = Run(run.agent, task, np.uint32(run.seed)).key(Stream.EVALUATE)
     keys = jax.random.split(key, episodes)
 
@@ -64,7 +64,7 @@ def record(run: "TrainedRun", path: Path, episodes: int, env: Any) -> list[float
     return returns
 
 
-def _task(run: "TrainedRun") -> Task:
+def _remake(run: "TrainedRun") -> tuple[Any, Any]:
     source = run.config.env_source
     if source.startswith("<"):
         raise InputError(
@@ -73,7 +73,12 @@ def _task(run: "TrainedRun") -> Task:
         )
     if ":" in source and not run.trusted:
         raise references.untrusted(source)
-    env, params = registry.make(source)
+    return registry.make(source)
+
+
+def _task(run: "TrainedRun", env: Any, params: Any) -> Task:
+    """With the parameters that the run was trained on."""
     defaults = registry.params_of(params)
-    changes = {k: v for k, v in run.config.env_params.items() if v != values.plain(defaults[k])}
+    numbers = {k: v for k, v in run.config.env_params.items() if isinstance(v, int | float)}
+    changes = {k: v for k, v in numbers.items() if v != values.plain(defaults.get(k, v))}
     return Task.create(env, registry.configure(params, changes))

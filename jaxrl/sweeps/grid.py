@@ -157,11 +157,7 @@ def _labelled_envs(envs: Any) -> list[_Env]:
             found.append(_Env(label, given, *env_registry.make(given)))
         else:
             env, params = env_registry.checked(label, given)
-            # Its constructor's arguments are part of what it is, should the sweep be resumed.
-            simple = bool | int | float | str
-            made = {k: v for k, v in getattr(env, "__dict__", {}).items() if isinstance(v, simple)}
-            source = f"<{references.name_of(type(env))}{f' {made}' if made else ''}>"
-            found.append(_Env(label, source, env, params))
+            found.append(_Env(label, f"<{references.describe(env)}>", env, params))
     return found
 
 
@@ -180,7 +176,8 @@ def _check_labels(kind: str, labels: list[Any]) -> None:
 def _is_axis(name: str, given: Any) -> bool:
     if isinstance(given, tuple) and _column(name) == "hidden":
         return not all(isinstance(width, int) for width in given)
-    return isinstance(given, Iterable) and not isinstance(given, str)
+    single = isinstance(given, str) or getattr(given, "shape", None) == ()
+    return isinstance(given, Iterable) and not single
 
 
 def _axis(name: str, given: Any) -> list[Any]:

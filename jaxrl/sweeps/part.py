@@ -60,8 +60,10 @@ class Part:
         assert self.files is not None
         path = self.files.checkpoint(self.step)
         state = checkpoint.restore(path, self.program.state, len(self.runs))
+        # A replay is as long as the sweep, up to buffer_size. Rows added or cut were never used.
         if missing := self.program.capacity - state.ring.rows.shape[1]:
-            rows = np.pad(state.ring.rows, ((0, 0), (0, missing), (0, 0)))
+            kept = state.ring.rows[:, : self.program.capacity]
+            rows = np.pad(kept, ((0, 0), (0, max(missing, 0)), (0, 0)))
             state = state.replace(ring=state.ring.replace(rows=rows))
         return state
 
@@ -79,7 +81,7 @@ class Part:
 
     def save(self, step: int, state: Any) -> None:
         if self.files is None:
-            self.learned = state
+            self.step, self.learned = step, state
             return
         finished = step == self.steps
         self.write_rows()  # first, so that no checkpoint is ever ahead of the rows

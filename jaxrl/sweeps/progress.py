@@ -43,10 +43,6 @@ class Progress:
         if self.live:
             self.bar.stop()
 
-    @property
-    def unfinished(self) -> bool:
-        return self.done < self.total
-
     def add(self, steps: int, batches: list[Rows], learning: bool) -> None:
         self.done, self.stretches = self.done + steps, self.stretches + learning
         if learning and self.stretches == 8:  # the first are short, and compete with compiling

@@ -46,10 +46,6 @@ class Watcher:
         self.unreported: list[Rows] = []
         self.report_timer, self.rows_timer, self.gather_timer = _Timer(1), _Timer(2), _Timer(10)
 
-    @property
-    def unfinished(self) -> bool:
-        return self.progress.unfinished
-
     def advanced(self, wave: Wave, tile: Tile, stretch: Stretch, batches: list[Rows]) -> None:
         self.unreported += batches if self.callbacks else []
         steps = stretch.ticks * wave.num_envs * len(tile.members)

@@ -13,6 +13,7 @@ from flax import struct
 from jax import Array
 
 from jaxrl.envs.task import Task
+from jaxrl.errors import InputError
 from jaxrl.protocol import Agent, Batch, Episodes, Metrics, Replay, Spec
 from jaxrl.training import keys
 from jaxrl.training.normalizer import Normalizer
@@ -73,6 +74,8 @@ def init(run: Run, capacity: int) -> RunState:
     reset_keys = jax.random.split(run.key(Stream.RESET), agent.num_envs)
     env_state, obs = jax.vmap(run.task.reset)(reset_keys)
     _, metrics = _update.eval_shape(run, learned, ring, jnp.int32(1), jnp.int32(1))
+    for name in metrics.keys() & {"return", "diverged", "train_return"}:
+        raise InputError(f"the agent's metric {name!r} is another column's name; rename it")
     totals = {name: jnp.zeros(2, jnp.float32) for name in ("train_return", *metrics)}
     return RunState(learned, ring, env_state, obs, jnp.zeros(len(obs), jnp.float32), totals)
 

@@ -1,5 +1,6 @@
 """Bad input is refused before anything is compiled or written."""
 
+import flax.linen as nn
 import numpy as np
 import pytest
 from support import probe, tiny
@@ -7,6 +8,11 @@ from support import probe, tiny
 import jaxrl
 
 pytestmark = pytest.mark.usefixtures("no_compiling")
+
+
+class Clashing(jaxrl.DDPG):
+    def update(self, state, batch, key, count):
+        return state, {"return": batch.reward.mean()}
 
 
 @pytest.mark.parametrize(
@@ -55,6 +61,13 @@ pytestmark = pytest.mark.usefixtures("no_compiling")
         ({"seeds": [-1]}, "a seed must be"),
         ({"eval_episodes": 0}, "eval_episodes"),
         ({"checkpoint_seconds": -1}, "checkpoint_seconds"),
+        ({"grid": {"network": lambda outputs, hidden: nn.Dense(7)}}, r"gave shape \(1, 7\)"),
+        ({"grid": {"network": lambda n, _: nn.Sequential([nn.Dense(n), nn.BatchNorm(False)])}},
+         "has batch_stats"),
+        ({"grid": {"network": nn.Dense(2)}}, "not be one"),
+        ({"agents": [Clashing()]}, "metric 'return'"),
+        ({"envs": ["support:table"]}, "without arguments"),
+        ({"callback": "print"}, "must be a function"),
         ({"probe": lambda run, key: {"seed": 1.0}}, "another column"),
         ({"probe": lambda run, key: {"wide": np.zeros(3)}}, "not a scalar"),
     ],

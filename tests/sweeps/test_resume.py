@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import TINY, assert_identical, assert_same_curves, tiny
+from support import TINY, Probe, ProbeParams, assert_identical, assert_same_curves, tiny
 
 import jaxrl
 from jaxrl.errors import Interrupted, StorageError
@@ -115,6 +115,40 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(whole, tmp_path, monk
     assert_same_curves(tiny(3, 600, out=tmp_path).curves, whole[0].curves)
     assert starts == [previous]
     assert f"step-{newest} is damaged" in caplog.text
+
+
+def test_a_stopped_sweep_can_end_sooner(tmp_path, monkeypatch):
+    stop_after(monkeypatch, 1)
+    with pytest.raises(Interrupted):
+        tiny(1, 300, out=tmp_path, checkpoint_seconds=0)
+    monkeypatch.undo()
+    assert_same_curves(tiny(1, 250, out=tmp_path).curves, tiny(1, 250).curves)
+
+
+def test_a_stop_after_going_back_is_not_taken_for_the_end(copy, monkeypatch):
+    next(copy.glob("parts/*/*/policy.json")).write_text("")
+    stop_after(monkeypatch, 1)
+    with pytest.raises(Interrupted):
+        tiny(3, 600, out=copy, checkpoint_seconds=0)
+
+
+class Paying(Probe):
+    def step_env(self, key, state, action, params):
+        obs, state, reward, *rest = super().step_env(key, state, action, params)
+        return obs, state, reward * self.pay[0], *rest
+
+
+def test_a_changed_environment_object_is_neither_stale_nor_resumed(tmp_path):
+    env = Paying()
+
+    def final(pay, out=None):
+        env.pay, agent = np.array([pay]), jaxrl.ActorCritic(hidden=())
+        curves = jaxrl.sweep([agent], {"e": (env, ProbeParams())}, 1, 5, out=out).curves
+        return curves[["return", "train_return"]].iloc[-1].tolist()
+
+    assert (final(1.0, tmp_path), final(10.0)) == ([5, 5], [50, 50])
+    with pytest.raises(ValueError, match="env_source"):
+        final(10.0, tmp_path)
 
 
 def test_a_damaged_final_checkpoint_is_named_and_remade(whole, copy):
