@@ -72,7 +72,7 @@ class Snapshot(Policy):
 Probe = Callable[[Snapshot, Array], Metrics]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # so that each sweep traces its probe anew
 class Evaluation:
     episodes: int = 10
     sampled: bool = False

@@ -11,7 +11,7 @@ from matplotlib.image import imread
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 STUDIES = ["tune", "td3_vs_sac", "td3_ablation", "overestimation", "temperature"]
-STUDIES += ["gradient_variance", "optimality"]
+STUDIES += ["gradient_variance", "optimality", "presets"]
 
 
 def run(name: str, out: Path) -> None:
