@@ -5,10 +5,9 @@ Run it on an idle Linux machine. The peers are installed under benchmarks/.peers
 
 import argparse
 import contextlib
-import dataclasses
-import functools
 import itertools
 import json
+import math
 import os
 import subprocess
 import sys
@@ -21,6 +20,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import peers
+import turns
 from matplotlib.figure import Figure
 
 CORES = sorted(os.sched_getaffinity(0))
@@ -94,74 +94,98 @@ MODES = {
 ACCELERATOR_SECONDS = 470
 
 
-@functools.cache
-def launch(library: str, cell: Cell, cores: tuple[int | None, ...], deadline: float | None) -> Any:
-    """One process for each entry of `cores`, with a cold cache. Returns what each printed."""
-    home = {"rejax": "rejax", "sbx": "baselines", "sb3": "baselines"}.get(library)
-    python = peers.python(home, install=deadline is None) if home else sys.executable
-    if python is None:
-        return None
-    job = vars(cell) | {"library": library, "windows": 3, "window_seconds": 1.0}
-    with tempfile.TemporaryDirectory() as cache, contextlib.ExitStack() as stack:
-        environment = os.environ | {"XDG_CACHE_HOME": cache}
-        environment |= {} if deadline else {"JAX_PLATFORMS": "cpu"}
-        limit = ["timeout", f"{max(1, deadline - time.time()):.0f}"] if deadline else []
-        script = [*limit, python, str(Path(__file__).with_name("worker.py"))]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        started = time.time()
-        processes: list[Any] = [
-            stack.enter_context(
-                subprocess.Popen([*script, json.dumps(job | {"core": c})], env=environment, **pipes)
-            )
-            for c in cores
-        ]
-        lines = [process.stdout.readline() for process in processes]
-        if "ready\n" in lines:
-            for process in processes:
-                process.stdin.close()
-            lines = [process.stdout.readline() for process in processes]
-    return [json.loads(line) | {"started": started} for line in lines] if all(lines) else None
-
-
-def measure(name: str, cell: Cell, deadline: float | None) -> dict[str, Any] | None:
-    cores: tuple[int | None, ...] = (None,)
+def commands(name: str, cell: Cell, offline: bool) -> list[list[str]]:
+    """One for each of a library's processes. None if it is not installed."""
+    library, cores, seeds = name.split()[0], [None], cell.seeds
     if name in PEERS[1:] and cell.seeds > 1:
-        cores = tuple(CORES[: cell.seeds])
-        share = -(-cell.seeds // len(cores)) if name == "rejax per core" else 1
-        cell = dataclasses.replace(cell, seeds=share)
-    if not (results := launch(name.split()[0], cell, cores, deadline)):
-        print(f"No result from {name}", file=sys.stderr)
-        return None
-    rates = np.sum([result["rates"] for result in results], axis=0)
-    first = results[0]
+        cores = CORES[: cell.seeds]
+        seeds = -(-cell.seeds // len(cores)) if library == "rejax" else 1
+    elif name == "peak" and not offline:
+        cores = CORES  # every core multiplies by itself, which is faster than sharing one product
+    home = {"rejax": "rejax", "sbx": "baselines", "sb3": "baselines"}.get(library)
+    python = peers.python(home, install=not offline) if home else sys.executable
+    job = vars(cell) | {"library": library, "seeds": seeds}
+    worker = str(Path(__file__).with_name("worker.py"))
+    return [[python, worker, json.dumps(job | {"core": core})] for core in cores if python]
+
+
+def measure(names: list[str], cell: Cell, deadline: float) -> dict[str, dict[str, Any]]:
+    """Start each library alone and with a cold cache, and then time them in turns."""
+    offline, entrants = deadline < math.inf, {}
+    with contextlib.ExitStack() as stack:
+        for name in names:
+            if time.time() > deadline or not (processes := commands(name, cell, offline)):
+                continue
+            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            environment = os.environ | {"XDG_CACHE_HOME": folder}
+            environment |= {} if offline else {"JAX_PLATFORMS": "cpu"}
+            entrant = turns.Entrant(processes, environment, Path(folder), deadline)
+            stack.callback(entrant.close)
+            try:
+                entrant.take_turn(turns.SETTLE_SECONDS, past=0)
+                entrants[name] = entrant
+            except turns.Stalled:
+                entrant.close()
+                print(f"No result from {name} for {cell}", file=sys.stderr)
+        try:
+            turns.compete(list(entrants.values()))
+        except turns.Stalled:
+            print(f"No result for {cell}", file=sys.stderr)
+            return {}
+        return {name: describe(entrant) for name, entrant in entrants.items()}
+
+
+def describe(entrant: turns.Entrant) -> dict[str, Any]:
+    logs = entrant.lines()
+    first = logs[0][0]
     return {
-        "rate": np.median(rates),
-        "spread": np.ptp(rates) / np.median(rates),
-        "start_s": first["imported"] - first["started"],
+        "rates": entrant.rates(),
+        "start_s": first["imported"] - entrant.started,
         "compile_s": first["first_update"] - first["imported"],
-        "memory_mb": sum(result["memory"] for result in results) / 1e6,
+        "memory_mb": sum(log[-1]["memory"] for log in logs) / 1e6,
+        "device": first.get("device"),
     }
 
 
+def rows_of(cell: Cell, deadline: float) -> list[dict[str, Any]]:
+    """Ratios are taken round by round. Each figure is the median over the rounds."""
+    if deadline < math.inf:  # an accelerator's memory goes to one process at a time
+        names = ["jaxrl", "peak"] + ["rejax"] * (cell.precision == "float32")
+        found = {k: v for name in names for k, v in measure([name], cell, deadline).items()}
+    else:
+        found = measure(["jaxrl", *cell.peers(), "peak"], cell, deadline)
+    if not found.keys() >= {"jaxrl", "peak"}:
+        return []
+    peak, ours = found.pop("peak"), found["jaxrl"]["rates"]
+    print(f"{cell}: {np.median(ours):,.0f} updates/s on {peak['device']}", file=sys.stderr)
+    return [
+        {
+            "cell": str(cell),
+            "library": name,
+            "rate": np.median(rates := one["rates"]),
+            "spread": np.ptp(rates) / np.median(rates),
+            "jaxrl_ratio": np.median(ours / rates),
+            "of_peak": np.median(rates / peak["rates"]) * cell.flops(),
+            "peak_gflops": np.median(peak["rates"]) / 1e9,
+        }
+        | {column: one[column] for column in ("start_s", "compile_s", "memory_mb")}
+        for name, one in found.items()
+    ]
+
+
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
-    rates = table.pivot_table("rate", "cell", "library", sort=False)
-    ours = table[table.library == "jaxrl"].set_index("cell")
-    rivals = rates.reindex(columns=PEERS)
-    return rates.round().assign(
-        vs_rejax=(rates.jaxrl / rivals.rejax).round(2),
-        vs_fastest=(rates.jaxrl / rivals.max(axis=1)).round(2),
-        of_peak=ours.of_peak.round(2),
-        spread=table.groupby("cell").spread.max().round(2),
-    )
+    ratios = table.pivot_table("jaxrl_ratio", "cell", "library", sort=False)
+    ours = table[table.library == "jaxrl"].set_index("cell")[["rate", "of_peak"]]
+    return ours.join(ratios.drop(columns="jaxrl").add_prefix("× ")).round(2)
 
 
 def chart(table: pd.DataFrame, path: Path) -> None:
-    rates = table.pivot_table("rate", "cell", "library", sort=False)
-    figure = Figure(figsize=(7, 1.2 + 0.22 * len(rates)), layout="constrained")
+    ratios = table.pivot_table("jaxrl_ratio", "cell", "library", sort=False)
+    figure = Figure(figsize=(7, 1.2 + 0.22 * len(ratios)), layout="constrained")
     ax = figure.subplots()
     for peer, marker in zip(PEERS, "os^v", strict=True):
-        if peer in rates:
-            ax.plot(rates.jaxrl / rates[peer], rates.index, marker, label=peer, ms=5)
+        if peer in ratios:
+            ax.plot(ratios[peer], ratios.index, marker, label=peer, ms=5)
     ax.axvline(1, color="0.3", lw=1)
     ax.set(xscale="log", xlabel="jaxrl's updates per second, over the peer's")
     ax.set_xticks([1, 2, 5, 10, 20], ["1×", "2×", "5×", "10×", "20×"])
@@ -184,24 +208,15 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("reports/benchmark"))
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
-    deadline = time.time() + ACCELERATOR_SECONDS if options.mode == "accelerator" else None
+    deadline = time.time() + ACCELERATOR_SECONDS if options.mode == "accelerator" else math.inf
 
-    # On CPU, every core multiplies by itself, which is faster than sharing one product.
-    peaks = launch("peak", Cell(), (None,) if deadline else tuple(CORES), deadline)
-    peak = sum(result["flops"] for result in peaks)
-    print(f"{peaks[0]['device']}, {len(CORES)} cores: peak {peak / 1e9:,.0f} GFLOP/s")
     rows = []
     for cell in MODES[options.mode]:
-        rivals = ["rejax"] * (cell.precision == "float32") if deadline else cell.peers()
-        for name in ["jaxrl", *rivals]:
-            if (not deadline or time.time() < deadline) and (row := measure(name, cell, deadline)):
-                of_peak = row["rate"] * cell.flops() / peak
-                rows.append({"cell": str(cell), "library": name, **row, "of_peak": of_peak})
-                print(f"{cell}: {name} {row['rate']:,.0f} updates/s", file=sys.stderr)
-                pd.DataFrame(rows).to_csv(
-                    options.out / "rates.csv", index=False, float_format="%.4g"
-                )
-    table = pd.DataFrame(rows)
+        rows += rows_of(cell, deadline)
+        table = pd.DataFrame(rows)
+        table.to_csv(options.out / "rates.csv", index=False, float_format="%.4g")
+    if not rows:
+        sys.exit("Nothing could be measured.")
     print(table.round(2).to_string(index=False), summarise(table).to_string(na_rep=""), sep="\n\n")
     chart(table, options.out / "rates.png")
     if options.mode == "full":

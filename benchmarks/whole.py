@@ -3,6 +3,8 @@
 Name checks to run only those. Run it on an idle Linux machine.
 """
 
+import contextlib
+import io
 import json
 import os
 import shutil
@@ -133,7 +135,8 @@ def overhead() -> Iterator[str]:
 
     def seconds(**options: Any) -> float:
         began = time.time()
-        jaxrl.sweep(["sac"], ["Pendulum-v1"], 16, 10_000, **options)
+        with contextlib.redirect_stderr(io.StringIO()):
+            jaxrl.sweep(["sac"], ["Pendulum-v1"], 16, 10_000, **options)
         return time.time() - began
 
     seconds(**quiet), seconds(out=SCRATCH / "warming")

@@ -1,8 +1,8 @@
 """One process of one library, timed. It is started in that library's own environment.
 
-It prints a line of JSON: the clock when its imports ended and when it could make its first update,
-its updates per second in each of several windows, and its peak memory. The work is whole in every
-library: environment, replay and updates, with ReLU layers in float32.
+It prints lines of JSON until it is killed: the clock when its imports ended and when it could make
+its first update, then the start, end and work of each stretch, with its peak memory so far.
+The work is whole in every library: environment, replay and updates, with ReLU layers in float32.
 """
 
 import itertools
@@ -18,47 +18,34 @@ from typing import Any, NoReturn
 WARMUP = 256
 
 
-def finish(**result: Any) -> NoReturn:
-    print(json.dumps(result | {"memory": 1024 * resource.getrusage(0).ru_maxrss}), flush=True)
-    os._exit(0)
+def log(**line: Any) -> None:
+    print(json.dumps(line | {"memory": 1024 * resource.getrusage(0).ru_maxrss}), flush=True)
 
 
-def windows(job: Job, stretch: Callable[[], object], updates: int) -> list[float]:
-    """Call `stretch`, which makes that many updates, for the length of each window."""
-    print("ready", flush=True)
-    sys.stdin.readline()  # processes on other cores start together
-    rates = []
-    for _ in range(job.windows):
-        began, calls = time.perf_counter(), 0
-        while (seconds := time.perf_counter() - began) < job.window_seconds:
+def repeat(stretch: Callable[[], object], work: float) -> NoReturn:
+    while True:
+        start, calls = time.time(), 0
+        while time.time() - start < 0.05:
             stretch()
             calls += 1
-        rates.append(calls * updates / seconds)
-    return rates
+        log(start=start, end=time.time(), work=calls * work)
 
 
 def jaxrl(job: Job) -> None:
-    """A real sweep, host loop and all, watched for a few windows and then abandoned."""
+    """A real sweep, host loop and all, that is too long to finish."""
     from jaxrl import sweep
     from jaxrl.sweeps.watch import Watcher
 
-    imported, stretches, advanced = time.time(), [], Watcher.advanced
+    heading, advanced = {"imported": time.time()}, Watcher.advanced
 
     def note(self: Any, wave: Any, tile: Any, stretch: Any, batches: Any) -> None:
         advanced(self, wave, tile, stretch, batches)
-        made = [wave.schedule.updates(tile.tick - back) for back in (0, stretch.ticks)]
-        if made[0] > 0:
-            now = time.time()
-            stretches.append((now - stretch.seconds, now, (made[0] - made[1]) * len(tile.members)))
-            settled = stretches[0][0] + 1.5  # by then, stretches have grown to their length
-            edges = [settled + i * job.window_seconds for i in range(job.windows + 1)]
-            if now > edges[-1] + 1:
-                rates = [
-                    sum(n * max(0, min(b, end) - max(a, start)) / (b - a) for a, b, n in stretches)
-                    / job.window_seconds
-                    for start, end in itertools.pairwise(edges)
-                ]
-                finish(imported=imported, first_update=stretches[0][0], rates=rates)
+        after, before = (wave.schedule.updates(tile.tick - back) for back in (0, stretch.ticks))
+        if after > 0:
+            end = time.time()
+            if heading:
+                log(imported=heading.pop("imported"), first_update=end - stretch.seconds)
+            log(start=end - stretch.seconds, end=end, work=(after - before) * len(tile.members))
 
     Watcher.advanced = note  # type: ignore[method-assign]
     settings = {"hidden": tuple(job.hidden), "num_envs": job.envs, "precision": job.precision}
@@ -78,7 +65,7 @@ def rejax(job: Job) -> None:
     import rejax
 
     imported = time.time()
-    # A call is long enough to hide its own overhead, and short enough for a window.
+    # A call is long enough to hide its own overhead, and short enough for a turn.
     cost = job.seeds * sum(a * b for a, b in itertools.pairwise(job.hidden))
     steps = max(2 * job.envs, min(512, 2 ** (2**23 // cost).bit_length() // 2))
     steps = steps if jax.default_backend() == "cpu" else 512
@@ -100,14 +87,14 @@ def rejax(job: Job) -> None:
     )
     train = jax.jit(jax.vmap(lambda state: algorithm.train(train_state=state)[0]), donate_argnums=0)
     state = jax.tree.map(lambda x: x.astype(x.dtype).copy(), state)  # no weak types, no aliases
-    train, first_update = train.lower(state).compile(), time.time()
+    train = train.lower(state).compile()
+    log(imported=imported, first_update=time.time())
 
     def stretch() -> None:
         nonlocal state
         state = jax.block_until_ready(train(state))
 
-    rates = windows(job, stretch, steps * job.seeds)
-    finish(imported=imported, first_update=first_update, rates=rates)
+    repeat(stretch, steps * job.seeds)
 
 
 def baselines(job: Job) -> None:
@@ -139,29 +126,25 @@ def baselines(job: Job) -> None:
         "MlpPolicy", env, policy_kwargs=network, device="cpu", **settings
     )
     model.learn(WARMUP + job.envs)
-    first_update = time.time()
+    log(imported=imported, first_update=time.time())
     model.learn(4 * job.envs, reset_num_timesteps=False)  # SBX compiles each phase of the delay
-    rates = windows(job, lambda: model.learn(steps, reset_num_timesteps=False), updates)
-    finish(imported=imported, first_update=first_update, rates=rates)
+    repeat(lambda: model.learn(steps, reset_num_timesteps=False), updates)
 
 
 def peak(job: Job) -> None:
-    """The best FLOP/s of a large float32 matrix product in JAX."""
+    """Square matrix products. On CPU, this size stays in the cache and is the fastest."""
     import jax
 
-    size = 2048 if jax.default_backend() == "cpu" else 16384
-    x, product, seconds = jax.numpy.ones((size, size)), jax.jit(lambda x: x @ x), []
-    for _ in range(20):
-        began = time.perf_counter()
-        product(x).block_until_ready()
-        seconds.append(time.perf_counter() - began)
-    finish(flops=2 * size**3 / min(seconds), device=jax.devices()[0].device_kind)
+    size = 512 if jax.default_backend() == "cpu" else 16384
+    x, product = jax.numpy.ones((size, size), job.precision), jax.jit(lambda x: x @ x)
+    product(x).block_until_ready()
+    log(imported=time.time(), first_update=time.time(), device=jax.devices()[0].device_kind)
+    repeat(lambda: product(x).block_until_ready(), 2 * size**3)
 
 
 if __name__ == "__main__":
     job = Job(**json.loads(sys.argv[1]))
     if job.core is not None:
         os.sched_setaffinity(0, {job.core})
-    {"jaxrl": jaxrl, "rejax": rejax, "sbx": baselines, "sb3": baselines, "peak": peak}[job.library](
-        job
-    )
+    libraries = {"jaxrl": jaxrl, "rejax": rejax, "sbx": baselines, "sb3": baselines, "peak": peak}
+    libraries[job.library](job)

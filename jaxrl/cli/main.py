@@ -38,8 +38,7 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> NoReturn:
     # As under `python -m`, so that module:attribute finds the user's files.
     sys.path.append("")
-    # Importing and tracing make millions of objects that stay, and that need no sweeping.
-    gc.set_threshold(200_000)
+    gc.set_threshold(200_000)  # imports make many objects, and no garbage
     status = run()
     sys.stdout.flush()
     sys.stderr.flush()

@@ -1,6 +1,7 @@
 """`jaxrl.sweep` and `jaxrl.preset`."""
 
 import contextlib
+import gc
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,6 +28,18 @@ from jaxrl.sweeps.watch import Callback
 from jaxrl.training.evaluation import Evaluation, Probe
 
 
+@contextlib.contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Tracing makes millions of objects that stay, and looking them over takes half a second."""
+    before = gc.get_threshold()
+    gc.set_threshold(before[0] and 200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+@_seldom_collecting()
 @jax.enable_x64(False)  # runs are in float32, whatever the caller works in
 def sweep(
     agents: Mapping[str, Any] | Sequence[Agent | str] | Agent | str,

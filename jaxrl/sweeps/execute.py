@@ -40,7 +40,8 @@ class Execution:
         self.save_seconds = 0.0
         self.cpu_devices = itertools.cycle(hardware.devices)
         self.workers = ThreadPoolExecutor(hardware.workers, "jaxrl-worker")
-        self.compiler = ThreadPoolExecutor(max(4, hardware.workers), "jaxrl-compiler")
+        compilers = hardware.workers * (4 if hardware.wide else 1)  # more than cores is slower
+        self.compiler = ThreadPoolExecutor(compilers, "jaxrl-compiler")
 
     def run(self) -> None:
         try:

@@ -79,7 +79,7 @@ class Program:
             function = functools.partial(loop.advance, warmup=name == "warm_up")
             mapped, shared = (run, state), (_TICK, _TICK, _FLAG)  # type: ignore[assignment]
         jitted = jax.jit(
-            jax.vmap(function, in_axes=(0,) * len(mapped) + (None,) * len(shared)),
+            _over_runs(function, width, len(mapped)),
             donate_argnums=(1,) if name in ("warm_up", "train") else (),
             out_shardings=sharding,
         )
@@ -103,6 +103,22 @@ class Program:
         if device.platform == "cpu" and name == "train" and nbytes(self.state.learned) > 2**20:
             return {"xla_cpu_prefer_vector_width": 512}  # slower to compile; pays on wide layers
         return {}
+
+
+def _over_runs(function: Callable[..., Any], width: int, mapped: int) -> Callable[..., Any]:
+    """Map `function` over the leading axis of its first `mapped` arguments."""
+
+    def tile(*arguments: Any) -> Any:
+        def one(*own: Any) -> Any:
+            return function(*own, *arguments[mapped:])
+
+        if width > 1:
+            return jax.vmap(one)(*arguments[:mapped])
+        # The same as `vmap`, without its second pass over the traced program.
+        result = one(*jax.tree.map(lambda x: jax.lax.squeeze(x, [0]), arguments[:mapped]))
+        return jax.tree.map(lambda x: jax.lax.expand_dims(x, [0]), result)
+
+    return tile
 
 
 def nbytes(tree: Any) -> int:
