@@ -48,7 +48,7 @@ def checks() -> list[tuple[str, str, Any, str, int, int | None]]:
 
 def main() -> None:
     options = study.parse(study.flags("presets", __doc__))
-    chosen = [("sac", "sac", "sac", PENDULUM, 2, 1000)] if options.quick else checks()
+    chosen = [("sac", "sac", "sac", PENDULUM, 2, 3000)] if options.quick else checks()
     rows, drawn = [], {}
     for page, label, agent, env, seeds, steps in chosen:
         replay = "actor_critic" not in label and label != "reinforce"

@@ -11,7 +11,7 @@ from matplotlib.image import imread
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 STUDIES = ["tune", "td3_vs_sac", "td3_ablation", "overestimation", "temperature"]
-STUDIES += ["gradient_variance", "optimality", "presets"]
+STUDIES += ["gradient_variance", "optimality", "presets", "td3_paper"]
 
 
 def run(name: str, out: Path) -> None:
@@ -27,6 +27,8 @@ def checkpoints(out: Path) -> dict[Path, int]:
 @pytest.mark.slow
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_quick_run_ends_in_a_figure_and_a_table_and_resumes(name: str, tmp_path: Path) -> None:
+    if name == "td3_paper":
+        pytest.importorskip("mujoco.mjx")
     run(name, tmp_path)
     stem = tmp_path / "quick" / name
     table = pd.read_csv(stem.with_suffix(".csv"))

@@ -12,8 +12,9 @@ from scipy import stats
 
 pytest.importorskip("mujoco.mjx")
 
-from envs.mujoco import measure
+from envs.mujoco import measure, trained
 
+import jaxrl
 from jaxrl.envs.mujoco import GYMNASIUM_IDS, make
 
 every_task = pytest.mark.parametrize("env_id", GYMNASIUM_IDS)
@@ -130,3 +131,17 @@ def test_a_step_keeps_the_states_types(env_id):
     state = jax.eval_shape(env.reset, key, params)[1]
     assert jax.eval_shape(env.step, key, state, action, params)[1] == state
     assert not any(leaf.weak_type for leaf in jax.tree.leaves(state))
+
+
+@pytest.mark.slow
+def test_a_trained_policy_resumes_exactly_and_scores_the_same_in_gymnasium(tmp_path):
+    def train(steps, **more):
+        agent = jaxrl.TD3(hidden=(64, 64), batch_size=64, lr=1e-3)
+        return jaxrl.sweep([agent], ["Reacher-v5"], 1, steps, progress=False, **more)
+
+    train(2025, out=tmp_path)  # in mid-episode
+    resumed, whole = train(4000, out=tmp_path).run(seed=0), train(4000).run(seed=0)
+    jax.tree.map(np.testing.assert_array_equal, resumed.state, whole.state)
+    here, there = trained.scores([resumed], "Reacher-v5", 10)[0]
+    assert here.mean() > -20  # random actions score -43
+    np.testing.assert_allclose(here, there, atol=0.01)
