@@ -1,4 +1,4 @@
-"""Agents in our tasks. As a script, prints the last two tables of docs/mujoco.md."""
+"""Agents in our tasks. As a script, prints their scores and timings for docs/mujoco.md."""
 
 import argparse
 import functools
@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 import jaxrl
+from jaxrl.analysis import intervals
 from jaxrl.envs.mujoco import GYMNASIUM_IDS, make
 from jaxrl.envs.mujoco.base import no_mujoco_warnings
 from jaxrl.envs.task import Task
@@ -44,8 +45,12 @@ def print_scores(folder):
     results = jaxrl.load(folder)
     runs = [results.run(seed=seed) for seed in results.curves.seed.unique()]
     env_id = runs[0].config.env_source
-    here, there = scores(runs, env_id, 20).swapaxes(0, 1)
-    print(f"{env_id}: {here.mean():.6g} here, {there.mean():.6g} in Gymnasium")
+    here, there = scores(runs, env_id, 50).swapaxes(0, 1)
+    gap = intervals.mean((here - there).ravel())
+    print(
+        f"{env_id}: {here.mean():.6g} here, {there.mean():.6g} in Gymnasium;",
+        f"difference {gap.value:.2g} [{gap.low:.2g}, {gap.high:.2g}]",
+    )
 
 
 def print_share(env_id, ticks=500):
