@@ -22,7 +22,7 @@ AGENTS = {"ddpg": jaxrl.DDPG, "td3": jaxrl.TD3, "sac": jaxrl.SAC}
 SMALL = {"hidden": (64, 64), "batch_size": 64, "normalize_obs": True}
 WIDE = {"num_envs": 16, "updates_per_step": 1 / 16, "warmup_steps": 8000, "n_step": 5}
 # Without these, a few seeds of TD3 stay at full torque for good, and others miss some swing-ups.
-STEADY = {"saturation_penalty": 1, "noise_steps": 5, "warmup_steps": 1000}
+STEADY = {"saturation_penalty": 1, "noise_steps": 5, "warmup_steps": 1000, "activation": "swish"}
 
 
 class Task(NamedTuple):
