@@ -164,15 +164,17 @@ def scaling() -> Iterator[str]:
 
 
 def memory() -> Iterator[str]:
-    """Peak memory over that of a tiny sweep, with replays that fill."""
+    """Peak memory over that of a tiny sweep, with replays that fill; and their checkpoint."""
     wide = ["--set", "num_envs=1000", "updates_per_step=0.0001", "--eval-every", 10**8]
-    idle = sweep(*wide, "--seeds", 1, "--steps", 20_000).memory
+    idle = min(sweep(*wide, "--seeds", 1, "--steps", 20_000).memory for _ in range(2))
     for seeds, rows in [(48, 10**6), (2, 2 * 10**7)]:
-        result = sweep(*wide, "--set", f"buffer_size={rows}", "--seeds", seeds, "--steps", rows)
+        flags = [*wide, "--set", f"buffer_size={rows}", "--seeds", seeds, "--steps", rows]
+        sweep(*flags, "--drop-replay")  # compiles
+        unsaved, result = sweep(*flags, "--drop-replay"), sweep(*flags)
         state = seeds * rows * 9 * 4  # a Pendulum transition is 9 numbers
         yield (
             f"{seeds} replays of {rows:,}: {(result.memory - idle) / state:.2f}× their "
-            f"{state / 1e9:.1f} GB; {result.seconds:.1f} s with saving them"
+            f"{state / 1e9:.1f} GB; saving them adds {result.seconds - unsaved.seconds:.1f} s"
         )
 
 
