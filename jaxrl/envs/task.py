@@ -88,7 +88,8 @@ def _read_spaces(env: Any, params: Any) -> Spaces:
     shape: tuple[int, ...]
     choices: int | None
     if hasattr(actions, "n"):
-        shape, choices, low, high = (), int(actions.n), np.float32([]), np.float32([])
+        shape, choices = (), int(actions.n)
+        low = high = np.zeros(0, np.float32)
     elif hasattr(actions, "low"):
         shape, choices = tuple(int(n) for n in np.atleast_1d(actions.shape)), None
         low, high = (
