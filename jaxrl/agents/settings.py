@@ -67,7 +67,7 @@ class Settings(struct.PyTreeNode):
         step = optax.adam(lr) if self.optimizer == "adam" else optax.sgd(lr)
         if self.max_grad_norm is not None:
             step = optax.chain(optax.clip_by_global_norm(self.max_grad_norm), step)
-        return optax.flatten(step)  # one kernel for the network, not one for each array
+        return step  # not optax.flatten: its concatenation can triple an update's time on CPU
 
 
 class ReplaySettings(Settings):

@@ -16,7 +16,7 @@ def _cpu_kernel_gradient(x: Array, g: Array) -> Array:
     # XLA's fast CPU kernel cannot read its left side transposed, so transpose for real: the
     # barriers stop the compiler from undoing that. For a thin last layer, g is the cheaper side.
     if g.shape[1] < min(16, x.shape[1]):
-        return optimization_barrier(g.T @ x).T
+        return optimization_barrier(optimization_barrier(g.T) @ x).T
     return optimization_barrier(x.T) @ g
 
 
