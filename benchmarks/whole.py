@@ -8,15 +8,16 @@ import io
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import peers
 
 import jaxrl
@@ -89,6 +90,11 @@ def sweep(*flags: Any, cache: str | None = "shared") -> Timed:
     return timed(*JAXRL, "sweep", *shared, *flags, cache=cache)
 
 
+def in_turns(*measures: Callable[[], Any], rounds: int = 3) -> np.ndarray:
+    """The median of each measure. They alternate, since a shared machine's speed drifts."""
+    return np.median([[measure() for measure in measures] for _ in range(rounds)], axis=0)
+
+
 def race() -> Iterator[str]:
     """16 SAC seeds to a mean return of -160 on Pendulum."""
 
@@ -97,36 +103,43 @@ def race() -> Iterator[str]:
         first, score = json.loads(result.printed)
         return result.seconds, first - result.began, score
 
-    theirs = entry(peers.python("rejax"), "-c", REJAX, json.dumps(REJAX_SETTINGS), cache=None)
-    yield "rejax: {:.1f} s, first update at {:.1f} s, return {:.0f}".format(*theirs)
-    for name, job, cache in [
-        ("cold", [OUR_STEPS, OUR_SETTINGS], "race"),
-        ("warm", [OUR_STEPS, OUR_SETTINGS], "race"),
-        ("cold, with rejax's settings", [8000, LIKE_REJAX], None),
-    ]:
-        seconds, first, score = entry(sys.executable, "-c", OURS, json.dumps(job), cache=cache)
-        yield (
-            f"Python, {name}: {seconds:.1f} s ({theirs[0] / seconds:.1f}× sooner), first update at "
-            f"{first:.1f} s ({first / theirs[1]:.2f} of rejax's), return {score:.0f}"
-            + f" (short of {TARGET})"
-            * (score < TARGET)
-        )
-    for name in ("cold", "warm"):
+    def python(steps: int, settings: dict[str, Any], cache: str | None) -> Any:
+        return entry(sys.executable, "-c", OURS, json.dumps([steps, settings]), cache=cache)
+
+    def command(cache: str | None) -> tuple[float, float, float]:
         flags = ["--seeds", 16, "--steps", OUR_STEPS, "--eval-every", OUR_STEPS]
         flags += ["--eval-episodes", 64, "--set", *(f"{k}={v}" for k, v in OUR_SETTINGS.items())]
-        seconds = sweep(*flags, cache="race-command").seconds
-        yield f"command, {name}: {seconds:.1f} s ({theirs[0] / seconds:.1f}× sooner)"
+        seconds, curves = sweep(*flags, cache=cache).seconds, jaxrl.load(SCRATCH / "out").curves
+        return seconds, np.nan, curves.loc[curves.step == OUR_STEPS, "return"].mean()
+
+    rejax = [peers.python("rejax"), "-c", REJAX, json.dumps(REJAX_SETTINGS)]
+    entries = {
+        "rejax": partial(entry, *rejax, cache=None),
+        "Python, cold": partial(python, OUR_STEPS, OUR_SETTINGS, None),
+        "Python, warm": partial(python, OUR_STEPS, OUR_SETTINGS, "shared"),
+        "command, cold": partial(command, None),
+        "command, warm": partial(command, "shared"),
+        "Python, cold, with rejax's settings": partial(python, 8000, LIKE_REJAX, None),
+    }
+    entries["Python, warm"](), entries["command, warm"]()  # fill the cache
+    found = in_turns(*entries.values())
+    for name, (seconds, first, score) in zip(entries, found, strict=True):
+        line = f"{name}: {seconds:.1f} s ({found[0, 0] / seconds:.1f}×), return {score:.0f}"
+        line += f" (short of {TARGET})" * int(score < TARGET)
+        if np.isfinite(first):
+            line += f", first update at {first:.1f} s ({first / found[0, 1]:.2f} of rejax's)"
+        yield line
 
 
 def startup() -> Iterator[str]:
     """Commands that train nothing, against `import jax`."""
-
-    def median(*command: Any, status: int = 0) -> float:
-        return statistics.median(timed(*command, status=status).seconds for _ in range(5))
-
-    jax = median(sys.executable, "-c", "import jax")
-    yield f"--help: {median(*JAXRL, '--help') / jax:.2f}× of {jax:.2f} s"
-    yield f"a misspelt flag: {median(*JAXRL, 'sweep', '--sedes', status=2) / jax:.2f}×"
+    jax, usage, misspelt = in_turns(
+        lambda: timed(sys.executable, "-c", "import jax").seconds,
+        lambda: timed(*JAXRL, "--help").seconds,
+        lambda: timed(*JAXRL, "sweep", "--sedes", status=2).seconds,
+    )
+    yield f"--help: {usage / jax:.2f}× of {jax:.2f} s"
+    yield f"a misspelt flag: {misspelt / jax:.2f}×"
 
 
 def overhead() -> Iterator[str]:
@@ -139,17 +152,18 @@ def overhead() -> Iterator[str]:
             jaxrl.sweep(["sac"], ["Pendulum-v1"], 16, 10_000, **options)
         return time.time() - began
 
-    seconds(**quiet), seconds(out=SCRATCH / "warming")
-    bare, full = seconds(**quiet), seconds(out=SCRATCH / "logged")
+    bare, full = in_turns(
+        lambda: seconds(**quiet), lambda: seconds(out=tempfile.mkdtemp(dir=SCRATCH)), rounds=5
+    )
     yield f"{full:.1f} s against {bare:.1f} s: {full / bare - 1:+.1%}, with the checkpoint"
 
 
 def grid() -> Iterator[str]:
     """A 4×4 grid of 4 seeds against 64 seeds, both with a cold cache."""
     axes = ["--set", "lr=1e-3,2e-3,3e-3,5e-3", "tau=0.01,0.02,0.05,0.1"]
-    crossed, plain = (
-        sweep("--steps", 3000, *flags, cache=None).seconds
-        for flags in ([*axes, "--seeds", 4], ["--seeds", 64])
+    crossed, plain = in_turns(
+        lambda: sweep("--steps", 3000, *axes, "--seeds", 4, cache=None).seconds,
+        lambda: sweep("--steps", 3000, "--seeds", 64, cache=None).seconds,
     )
     yield f"{crossed:.1f} s against {plain:.1f} s: {crossed / plain - 1:+.1%}"
 
