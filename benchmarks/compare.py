@@ -5,6 +5,7 @@ Run it on an idle Linux machine. The peers are installed under benchmarks/.peers
 
 import argparse
 import contextlib
+import functools
 import itertools
 import json
 import math
@@ -41,7 +42,8 @@ class Cell:
     def __str__(self) -> str:
         others = list(vars(self).items())[3:]
         changed = "".join(f", {k} {v}" for k, v in others if v != getattr(Cell, k))
-        return f"{self.agent} {'×'.join(map(str, self.hidden))}, {self.seeds} seeds{changed}"
+        seeds = f"{self.seeds} seed{'s' * (self.seeds > 1)}"
+        return f"{self.agent} {'×'.join(map(str, self.hidden))}, {seeds}{changed}"
 
     def flops(self) -> float:
         """Of an update's matrix products. A backward pass costs one or two forward passes."""
@@ -86,9 +88,10 @@ MODES = {
         *(Cell("actor_critic", envs=16), Cell("reinforce", batch=800, envs=4)),
     ],
     "accelerator": [
-        *grid((1024,)),
+        *(Cell(seeds=n) for n in (1024, 64, 1)),
         *(Cell(hidden=(w, w), seeds=1024, precision="bfloat16") for w in (64, 256)),
-        *grid((64, 1)),
+        Cell(hidden=(256, 256), seeds=1024),
+        *(Cell("td3", seeds=n) for n in (1024, 64, 1)),
     ],
 }
 ACCELERATOR_SECONDS = 470
@@ -147,11 +150,17 @@ def describe(entrant: turns.Entrant) -> dict[str, Any]:
     }
 
 
+@functools.cache
+def accelerator_peak(precision: str, deadline: float) -> dict[str, dict[str, Any]]:
+    return measure(["peak"], Cell(precision=precision), deadline)
+
+
 def rows_of(cell: Cell, deadline: float) -> list[dict[str, Any]]:
     """Ratios are taken round by round. Each figure is the median over the rounds."""
     if deadline < math.inf:  # an accelerator's memory goes to one process at a time
-        names = ["jaxrl", "peak"] + ["rejax"] * (cell.precision == "float32")
+        names = ["jaxrl"] + ["rejax"] * (cell.precision == "float32")
         found = {k: v for name in names for k, v in measure([name], cell, deadline).items()}
+        found |= accelerator_peak(cell.precision, deadline)
     else:
         found = measure(["jaxrl", *cell.peers(), "peak"], cell, deadline)
     if not found.keys() >= {"jaxrl", "peak"}:
@@ -181,6 +190,7 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
 
 def chart(table: pd.DataFrame, path: Path) -> None:
     ratios = table.pivot_table("jaxrl_ratio", "cell", "library", sort=False)
+    ratios = ratios.drop(columns="jaxrl").dropna(how="all")
     figure = Figure(figsize=(7, 1.2 + 0.22 * len(ratios)), layout="constrained")
     ax = figure.subplots()
     for peer, marker in zip(PEERS, "os^v", strict=True):

@@ -68,7 +68,8 @@ def rejax(job: Job) -> None:
     # A call is long enough to hide its own overhead, and short enough for a turn.
     cost = job.seeds * sum(a * b for a, b in itertools.pairwise(job.hidden))
     steps = max(2 * job.envs, min(512, 2 ** (2**23 // cost).bit_length() // 2))
-    steps = steps if jax.default_backend() == "cpu" else 512
+    if jax.default_backend() != "cpu":
+        steps = min(2048, 2**30 // cost * 2)
     shared = {"env": job.env, "num_envs": job.envs, "num_epochs": job.envs, "fill_buffer": 0}
     shared |= {"batch_size": job.batch, "buffer_size": job.buffer}
     shared |= {"total_timesteps": steps, "eval_freq": steps}
@@ -136,7 +137,8 @@ def peak(job: Job) -> None:
     import jax
 
     size = 512 if jax.default_backend() == "cpu" else 16384
-    x, product = jax.numpy.ones((size, size), job.precision), jax.jit(lambda x: x @ x)
+    x = jax.random.normal(jax.random.key(0), (size, size), job.precision)
+    product = jax.jit(lambda x: x @ x)
     product(x).block_until_ready()
     log(imported=time.time(), first_update=time.time(), device=jax.devices()[0].device_kind)
     repeat(lambda: product(x).block_until_ready(), 2 * size**3)

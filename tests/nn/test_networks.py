@@ -15,7 +15,8 @@ KEY = jax.random.key(0)
 def test_matmul_gradients(inputs, outputs):
     rng = np.random.default_rng(0)
     x, kernel, g = (rng.normal(size=s) for s in [(7, inputs), (inputs, outputs), (7, outputs)])
-    dx, dkernel = jax.vjp(matmul, jnp.float32(x), jnp.float32(kernel))[1](jnp.float32(g))
+    with jax.default_matmul_precision("highest"):  # a GPU's default rounds to 10 bits
+        dx, dkernel = jax.vjp(matmul, jnp.float32(x), jnp.float32(kernel))[1](jnp.float32(g))
     np.testing.assert_allclose(dx, g @ kernel.T, atol=1e-5)
     np.testing.assert_allclose(dkernel, x.T @ g, atol=1e-5)
 
