@@ -26,7 +26,8 @@ SCRATCH = Path(tempfile.mkdtemp())
 JAXRL = [sys.executable, "-m", "jaxrl"]
 TARGET = -160
 
-# Each library's own best settings for the race. Both evaluate 64 episodes at the start and end.
+# Each library's own best settings for the race; ours change the tuned preset.
+# Both evaluate 64 episodes at the start and end.
 REJAX = """
 import json, sys, time, jax, rejax
 from rejax.evaluate import evaluate
@@ -55,9 +56,9 @@ results = jaxrl.sweep(["sac"], ["Pendulum-v1"], 16, steps, eval_every=steps, eva
     grid=settings)
 print(json.dumps([min(first), results.curves.groupby("step")["return"].mean().iloc[-1]]))
 """
-OUR_STEPS = 1600  # chosen with the settings, on seeds 1000 to 1063
+OUR_STEPS = 2000  # chosen with the settings, on seeds 1000 to 1127
 OUR_SETTINGS = {"lr": 0.01, "actor_lr": 0.003, "gamma": 0.964, "tau": 0.12, "alpha": 0.19}
-OUR_SETTINGS |= {"reward_scale": 0.067, "noise_steps": 3}  # and the rest of the tuned preset
+OUR_SETTINGS |= {"reward_scale": 0.067, "noise_steps": 3, "activation": "swish"}
 LIKE_REJAX = {"batch_size": 256, "lr": 0.01, "actor_lr": 0.01, "tau": 0.02, "gamma": 0.99}
 LIKE_REJAX |= {"alpha": 1, "reward_scale": 1, "warmup_steps": 256, "activation": "swish"}
 
