@@ -193,11 +193,12 @@ def memory() -> Iterator[str]:
         )
 
 
-CHECKS = {check.__name__: check for check in (race, startup, overhead, grid, scaling, memory)}
+# `overhead` is last: it trains in this process, whose size is then the least that a child reports.
+CHECKS = {check.__name__: check for check in (race, startup, grid, scaling, memory, overhead)}
 
 if __name__ == "__main__":
     try:
-        for name in sys.argv[1:] or CHECKS:
+        for name in sorted(sys.argv[1:] or CHECKS, key=list(CHECKS).index):
             print(CHECKS[name].__doc__)
             for line in CHECKS[name]():
                 print(f"  {line}", flush=True)
