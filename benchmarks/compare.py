@@ -112,12 +112,14 @@ def commands(name: str, cell: Cell, offline: bool) -> list[list[str]]:
     return [[python, worker, json.dumps(job | {"core": core})] for core in cores if python]
 
 
-def measure(names: list[str], cell: Cell, deadline: float) -> dict[str, dict[str, Any]]:
-    """Start each library alone and with a cold cache, and then time them in turns."""
+def measure(
+    field: dict[str, tuple[str, Cell]], deadline: float = math.inf
+) -> dict[str, dict[str, Any]]:
+    """Start each (library, cell) alone and with a cold cache, and then time them in turns."""
     offline, entrants = deadline < math.inf, {}
     with contextlib.ExitStack() as stack:
-        for name in names:
-            if time.time() > deadline or not (processes := commands(name, cell, offline)):
+        for name, (library, cell) in field.items():
+            if time.time() > deadline or not (processes := commands(library, cell, offline)):
                 continue
             folder = stack.enter_context(tempfile.TemporaryDirectory())
             environment = os.environ | {"XDG_CACHE_HOME": folder}
@@ -152,17 +154,17 @@ def describe(entrant: turns.Entrant) -> dict[str, Any]:
 
 @functools.cache
 def accelerator_peak(precision: str, deadline: float) -> dict[str, dict[str, Any]]:
-    return measure(["peak"], Cell(precision=precision), deadline)
+    return measure({"peak": ("peak", Cell(precision=precision))}, deadline)
 
 
 def rows_of(cell: Cell, deadline: float) -> list[dict[str, Any]]:
     """Ratios are taken round by round. Each figure is the median over the rounds."""
     if deadline < math.inf:  # an accelerator's memory goes to one process at a time
-        names = ["jaxrl"] + ["rejax"] * (cell.precision == "float32")
-        found = {k: v for name in names for k, v in measure([name], cell, deadline).items()}
-        found |= accelerator_peak(cell.precision, deadline)
+        found = dict(accelerator_peak(cell.precision, deadline))
+        for name in ["jaxrl"] + ["rejax"] * (cell.precision == "float32"):
+            found |= measure({name: (name, cell)}, deadline)
     else:
-        found = measure(["jaxrl", *cell.peers(), "peak"], cell, deadline)
+        found = measure({name: (name, cell) for name in ["jaxrl", *cell.peers(), "peak"]})
     if not found.keys() >= {"jaxrl", "peak"}:
         return []
     peak, ours = found.pop("peak"), found["jaxrl"]["rates"]

@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import compare
 import numpy as np
 import peers
 
@@ -178,6 +179,14 @@ def scaling() -> Iterator[str]:
         yield f"{runs} runs: {result.seconds:.1f} s, {result.memory / 1e6:.0f} MB"
 
 
+def seeds() -> Iterator[str]:
+    """The steady rate of 256 seeds over that of 16, in turns."""
+    for cells in zip(compare.grid((16,)), compare.grid((256,)), strict=True):
+        found = compare.measure({str(cell): ("jaxrl", cell) for cell in cells})
+        few, many = (one["rates"] for one in found.values())
+        yield f"{cells[1]}: {np.median(many / few):.0%}"
+
+
 def memory() -> Iterator[str]:
     """Peak memory over that of a tiny sweep, with replays that fill; and their checkpoint."""
     wide = ["--set", "num_envs=1000", "updates_per_step=0.0001", "--eval-every", 10**8]
@@ -194,7 +203,7 @@ def memory() -> Iterator[str]:
 
 
 # `overhead` is last: it trains in this process, whose size is then the least that a child reports.
-CHECKS = {check.__name__: check for check in (race, startup, grid, scaling, memory, overhead)}
+CHECKS = {f.__name__: f for f in (race, startup, grid, scaling, seeds, memory, overhead)}
 
 if __name__ == "__main__":
     try:
