@@ -1,6 +1,6 @@
-"""Lets a process other than the first save NumPy arrays with orbax.
+"""Saves NumPy arrays with orbax, from any process.
 
-orbax takes such arrays to be the same in all processes, and silently writes only process 0's.
+Its own handler takes them to be alike in all processes, and silently writes only process 0's.
 """
 
 import asyncio
@@ -16,7 +16,10 @@ from orbax.checkpoint._src.serialization.tensorstore_utils import build_array_wr
 
 class AnyProcessHandler(type_handlers.NumpyHandler):
     async def serialize(self, values: Sequence[Any], infos: Sequence[Any], args: Any = None) -> Any:
-        await asyncio.gather(*map(_write, values, infos, args))
+        # All writes end before an error is raised: a late one would find its event loop closed.
+        outcomes = await asyncio.gather(*map(_write, values, infos, args), return_exceptions=True)
+        for error in filter(None, outcomes):
+            raise error
         return []  # nothing is left to wait for
 
 

@@ -105,18 +105,17 @@ def _name(path: Any) -> str:
 def _checkpointer(packed: bool = True) -> Any:
     import orbax.checkpoint as ocp
 
+    from jaxrl.sweeps.array_writer import AnyProcessHandler
+
     # Each process of a multi-host job saves its own parts, and waits for no other.
     me = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(me, {me}, f"jaxrl-{me}")
-    writer: Any = ocp.type_handlers.NumpyHandler
-    if me != 0:
-        from jaxrl.sweeps.array_writer import AnyProcessHandler as writer  # type: ignore[no-redef]
     handler = ocp.PyTreeCheckpointHandler(
         use_ocdbt=packed,
         use_compression=False,
         multiprocessing_options=alone,
         type_handler_registry=ocp.type_handlers.create_type_handler_registry(
-            (np.ndarray, writer(deepcopy_host_arrays=False))
+            (np.ndarray, AnyProcessHandler())
         ),
     )
     return ocp.Checkpointer(handler, multiprocessing_options=alone)
